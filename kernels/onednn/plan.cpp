@@ -1,0 +1,192 @@
+#include "kernels/onednn/plan.h"
+
+#include <cstring>
+
+#include "kernels/onednn/algorithms.h"
+
+namespace pipit::onednn {
+namespace {
+
+int innermost_axis(const Tensor& tensor, Order order) {
+  return order == Order::channels_last ? 1 : tensor.rank - 1;
+}
+
+Tensor with_dense_strides(Tensor tensor, Order order) {
+  const int innermost = innermost_axis(tensor, order);
+  tensor.strides[innermost] = 1;
+  int32_t stride = tensor.shape[innermost];
+  for (int axis = tensor.rank - 1; axis >= 0; --axis) {
+    if (axis == innermost) continue;
+    tensor.strides[axis] = stride;
+    stride *= tensor.shape[axis];
+  }
+  return tensor;
+}
+
+bool has_strides_of(const Tensor& a, const Tensor& b) {
+  for (int axis = 0; axis < a.rank; ++axis) {
+    if (a.shape[axis] > 1 && a.strides[axis] != b.strides[axis]) return false;
+  }
+  return true;
+}
+
+/// Shrinks an operand that is one value, or one for each channel, to those values. oneDNN's fast
+/// code knows few other kinds of broadcast, so the rest are staged at full size.
+Tensor without_simple_broadcast(Tensor tensor, int channel_axis) {
+  if (!tensor.varies_only_along(channel_axis)) return tensor;
+  for (int axis = 0; axis < tensor.rank; ++axis) {
+    if (!tensor.varies_along(axis)) tensor.shape[axis] = 1;
+  }
+  return tensor;
+}
+
+}  // namespace
+
+size_t Plan::reserve(size_t bytes) {
+  const size_t offset = scratch_bytes;
+  scratch_bytes += align_up(bytes);
+  return offset;
+}
+
+Operand Plan::dense(const Tensor& tensor, Order order) {
+  const Tensor wanted = with_dense_strides(tensor, order);
+  if (has_strides_of(tensor, wanted)) return {wanted};
+  const Operand staged{wanted, reserve(sizeof(float) * tensor.elements())};
+  stagings.push_back({tensor, staged});
+  return staged;
+}
+
+const_dnnl_memory_desc_t Plan::add(int slot, Layout layout, const Operand& operand) {
+  Argument& argument = arguments[arguments.count++];
+  argument = {slot, std::move(layout), operand};
+  return argument.layout.get();
+}
+
+const_dnnl_memory_desc_t Plan::read(int slot, const Tensor& tensor, Order order) {
+  const Operand operand = dense(tensor, order);
+  return add(slot, layout_of(operand.tensor), operand);
+}
+
+const_dnnl_memory_desc_t Plan::pass(int slot, const Tensor& tensor) {
+  return add(slot, layout_of(tensor), {tensor});
+}
+
+const_dnnl_memory_desc_t Plan::bias(int axis, bool as_vector) {
+  const Stage& stage = step.epilogue[0];
+  if (step.epilogue.empty() || attempt.most_stages == 0 || stage.function != Function::add ||
+      !stage.operand.varies_only_along(axis) || stage.operand.starts_at(step.output())) {
+    return nullptr;
+  }
+  Tensor values = stage.operand;
+  std::fill_n(values.shape.begin(), values.rank, 1);
+  values.shape[axis] = stage.operand.shape[axis];
+  if (as_vector) {
+    values.rank = 1;
+    values.shape = {stage.operand.shape[axis]};
+    values.strides = {stage.operand.strides[axis]};
+  }
+  ++taken_stages;
+  return read(DNNL_ARG_BIAS, values, Order::row_major);
+}
+
+const_dnnl_memory_desc_t Plan::first_operand(int slot, Order order) {
+  const Tensor& operand = step.epilogue[0].operand;
+  return read(slot, without_simple_broadcast(operand, innermost_axis(operand, order)), order);
+}
+
+bool Plan::is_summed_in_place(const Stage& stage) const {
+  return attempt.is_bold && has_weights(step.op) && stage.function == Function::add &&
+         stage.operand.starts_at(step.output()) && has_strides_of(stage.operand, step.output());
+}
+
+bool Plan::append_post_op(const PostOps& post_ops, const Stage& stage, Order order) {
+  const Algorithm algorithm = algorithm_of(stage);
+  if (!algorithm) return false;
+  if (!takes_operand(stage.function)) {
+    return dnnl_post_ops_append_eltwise(post_ops.get(), algorithm.kind, algorithm.alpha,
+                                        algorithm.beta) == dnnl_success;
+  }
+  if (!result.scratch_offset && is_summed_in_place(stage)) {
+    return dnnl_post_ops_append_sum(post_ops.get(), 1, 0, dnnl_data_type_undef) == dnnl_success;
+  }
+  const int slot =
+      DNNL_ARG_ATTR_MULTIPLE_POST_OP(dnnl_post_ops_len(post_ops.get())) | DNNL_ARG_SRC_1;
+  const Tensor operand =
+      without_simple_broadcast(stage.operand, innermost_axis(stage.operand, order));
+  return dnnl_post_ops_append_binary(post_ops.get(), algorithm.kind, read(slot, operand, order)) ==
+         dnnl_success;
+}
+
+const_dnnl_memory_desc_t Plan::write(Order order, const Tensor* shaped_as) {
+  int last_post_op = taken_stages;
+  while (last_post_op < std::min(step.epilogue.size(), attempt.most_stages) &&
+         algorithm_of(step.epilogue[last_post_op])) {
+    ++last_post_op;
+  }
+  // A primitive may write its output before it reads an operand that lies there, except in a sum.
+  bool clobbers_operand = false;
+  for (int index = 0; index < step.epilogue.size(); ++index) {
+    const Stage& stage = step.epilogue[index];
+    clobbers_operand |= takes_operand(stage.function) && stage.operand.starts_at(step.output()) &&
+                        !(index < last_post_op && is_summed_in_place(stage));
+  }
+  result = {with_dense_strides(step.output(), order)};
+  if (clobbers_operand || !has_strides_of(step.output(), result.tensor)) {
+    result.scratch_offset = reserve(sizeof(float) * step.output().elements());
+  }
+
+  PostOps post_ops;
+  dnnl_post_ops_create(Out(post_ops));
+  for (; taken_stages < last_post_op; ++taken_stages) {
+    if (!append_post_op(post_ops, step.epilogue[taken_stages], order)) return nullptr;
+  }
+  dnnl_primitive_attr_create(Out(attribute));
+  if (dnnl_primitive_attr_set_post_ops(attribute.get(), post_ops.get()) != dnnl_success ||
+      dnnl_primitive_attr_set_scratchpad_mode(attribute.get(), dnnl_scratchpad_mode_user) !=
+          dnnl_success ||
+      // Or an environment variable could lower the precision.
+      dnnl_primitive_attr_set_fpmath_mode(attribute.get(), dnnl_fpmath_mode_strict) !=
+          dnnl_success) {
+    return nullptr;
+  }
+  return add(DNNL_ARG_DST, layout_of(shaped_as != nullptr ? *shaped_as : result.tensor), result);
+}
+
+const_dnnl_memory_desc_t Plan::pack(const Tensor& tensor) {
+  weights = tensor;
+  any_weights_ = any_layout_of(tensor);
+  return any_weights_.get();
+}
+
+bool Plan::add_weights() {
+  const Layout source = layout_of(*weights);
+  Layout packed;
+  dnnl_memory_desc_clone(Out(packed),
+                         dnnl_primitive_desc_query_md(description.get(), dnnl_query_weights_md, 0));
+  dnnl_reorder_primitive_desc_create(Out(weights_reorder), source.get(), engine, packed.get(),
+                                     engine, nullptr);
+  if (!weights_reorder) return false;
+  Operand operand;
+  if (packs_once()) {
+    packed_bytes = dnnl_memory_desc_get_size(packed.get());
+    packed_format = conversion_key(source.get(), packed.get());
+  } else {
+    operand.scratch_offset = reserve(dnnl_memory_desc_get_size(packed.get()));
+  }
+  add(DNNL_ARG_WEIGHTS, std::move(packed), operand);
+  return true;
+}
+
+bool Plan::complete() {
+  if (!description || std::strstr(implementation_of(description), "ref") != nullptr) return false;
+  if (weights && !add_weights()) return false;
+  Layout scratchpad;
+  dnnl_memory_desc_clone(Out(scratchpad), dnnl_primitive_desc_query_md(
+                                              description.get(), dnnl_query_scratchpad_md, 0));
+  if (const size_t bytes = dnnl_memory_desc_get_size(scratchpad.get()); bytes > 0) {
+    add(DNNL_ARG_SCRATCHPAD, std::move(scratchpad), {.scratch_offset = reserve(bytes)});
+  }
+  return true;
+}
+
+}  // namespace pipit::onednn

@@ -1,0 +1,57 @@
+#include <cstring>
+
+#include "platforms/cpu/heap.h"
+#include "platforms/cpu/thread_pool.h"
+#include "platforms/cpu/usable_cores.h"
+#include "runtime/error.h"
+
+namespace pipit {
+namespace {
+
+class CpuContext final : public DeviceContext {
+ public:
+  CpuContext() : DeviceContext(Kind::cpu) {}
+
+  int start(int threads) { return pool_.start(threads); }
+
+  int threads() const override { return pool_.threads(); }
+  void run_tasks(int count, Task task, const void* closure) override {
+    pool_.run(count, task, closure);
+  }
+  bool is_in_task() const override { return pool_.is_in_task(); }
+
+  void begin_turn() override { pthread_mutex_lock(&turn_); }
+  void end_turn() override {
+    pool_.rest();
+    pthread_mutex_unlock(&turn_);
+  }
+
+  void destroy() override { heap_destroy(this); }
+
+ private:
+  ThreadPool pool_;
+  pthread_mutex_t turn_ = PTHREAD_MUTEX_INITIALIZER;
+};
+
+}  // namespace
+}  // namespace pipit
+
+using namespace pipit;
+
+pipit_status pipit_cpu_context_create(int threads, pipit_context** context, pipit_error* error) {
+  if (context == nullptr) return fail(error, PIPIT_INVALID_ARGUMENT, "the context is null");
+  *context = nullptr;
+  if (threads < 0 || threads > ThreadPool::max_threads) {
+    return fail(error, PIPIT_INVALID_ARGUMENT, "cannot use ", threads,
+                " threads: the range is 1 to ", ThreadPool::max_threads, ", or 0 for all cores");
+  }
+  auto* const created = heap_create<CpuContext>();
+  if (created == nullptr) return fail(error, PIPIT_OUT_OF_MEMORY, "no memory for a context");
+  if (threads == 0) threads = std::min(usable_cores(), ThreadPool::max_threads);
+  if (const int failure = created->start(threads); failure != 0) {
+    created->destroy();
+    return fail(error, PIPIT_SYSTEM_ERROR, "cannot start a thread: ", std::strerror(failure));
+  }
+  *context = created;
+  return PIPIT_OK;
+}

@@ -1,0 +1,57 @@
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+
+#include "runtime/error.h"
+
+namespace pipit {
+namespace {
+
+pipit_status system_failure(pipit_error* error) {
+  return fail(error, PIPIT_SYSTEM_ERROR, "cannot open the model: ", std::strerror(errno));
+}
+
+pipit_status map_and_load(int file, pipit_model* model, pipit_error* error) {
+  struct stat info{};
+  if (fstat(file, &info) != 0) return system_failure(error);
+  if (!S_ISREG(info.st_mode)) return fail(error, PIPIT_INVALID_MODEL, "the model is not a file");
+  const auto size = static_cast<size_t>(info.st_size);
+  if (size == 0) return fail(error, PIPIT_INVALID_MODEL, "the file is empty");
+  void* const bytes = mmap(nullptr, size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, file, 0);
+  if (bytes == MAP_FAILED) return system_failure(error);
+  const pipit_status status = pipit_model_load(model, bytes, size, error);
+  if (status == PIPIT_OK) {
+    model->is_mapped = 1;
+  } else {
+    munmap(bytes, size);
+  }
+  return status;
+}
+
+}  // namespace
+}  // namespace pipit
+
+using namespace pipit;
+
+pipit_status pipit_model_open(pipit_model* model, const char* path, pipit_error* error) {
+  if (model != nullptr) *model = {};
+  if (model == nullptr || path == nullptr) {
+    return fail(error, PIPIT_INVALID_ARGUMENT, "the model or the path is null");
+  }
+  // O_NONBLOCK keeps a named pipe from blocking the open.
+  const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (file < 0) return system_failure(error);
+  const pipit_status status = map_and_load(file, model, error);
+  close(file);
+  return status;
+}
+
+void pipit_model_close(pipit_model* model) {
+  if (model == nullptr) return;
+  if (model->is_mapped != 0) munmap(const_cast<void*>(model->bytes), model->size);
+  *model = {};
+}

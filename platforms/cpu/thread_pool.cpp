@@ -1,0 +1,131 @@
+#include "platforms/cpu/thread_pool.h"
+
+#include <linux/futex.h>
+#include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <climits>
+#include <csignal>
+
+namespace pipit {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+/// Waits without sleeping: first on the clock alone, then giving the core to whoever wants it, so
+/// that more threads than cores still make progress.
+class Spinner {
+ public:
+  /// Returns whether the wait is still shorter than a sleep and a wake-up are worth.
+  bool spin() const {
+    const auto waited = Clock::now() - start_;
+    if (waited > std::chrono::microseconds(20)) sched_yield();
+    return waited < std::chrono::microseconds(1000);
+  }
+
+ private:
+  Clock::time_point start_ = Clock::now();
+};
+
+// std::atomic::wait would bring libstdc++'s global table of waiters.
+void futex(std::atomic<uint32_t>& word, int operation, uint32_t value) {
+  syscall(SYS_futex, &word, operation, value, nullptr, nullptr, 0);
+}
+
+}  // namespace
+
+ThreadPool::~ThreadPool() {
+  is_stopping_ = true;
+  wake_sleepers();
+  for (int i = 0; i < worker_count_; ++i) pthread_join(workers_[i].thread, nullptr);
+}
+
+int ThreadPool::start(int threads) {
+  // Workers inherit this mask, so the application's signals never land on them.
+  sigset_t all, callers;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &callers);
+  const auto enter = [](void* argument) -> void* {
+    auto& worker = *static_cast<Worker*>(argument);
+    worker.pool->work(worker);
+    return nullptr;
+  };
+  int failure = 0;
+  while (failure == 0 && worker_count_ < threads - 1) {
+    Worker& worker = workers_[worker_count_];
+    worker.pool = this;
+    failure = pthread_create(&worker.thread, nullptr, enter, &worker);
+    if (failure == 0) ++worker_count_;
+  }
+  pthread_sigmask(SIG_SETMASK, &callers, nullptr);
+  return failure;
+}
+
+void ThreadPool::run(int count, DeviceContext::Task task, const void* closure) {
+  if (count <= 1 || worker_count_ == 0 || is_in_task_) {
+    for (int index = 0; index < count; ++index) task(closure, index);
+    return;
+  }
+  task_ = task;
+  closure_ = closure;
+  task_count_ = count;
+  is_in_task_ = true;
+  if (is_resting_.load(std::memory_order_relaxed)) is_resting_ = false;
+  const int helpers = std::min(count - 1, worker_count_);
+  for (int i = 0; i < helpers; ++i) workers_[i].share = Share::waiting;
+  if (sleepers_ > 0) wake_sleepers();
+
+  run_share(0);
+  // A worker that is still asleep, or has lost its core, is not waited for.
+  for (int i = 0; i < helpers; ++i) try_share(workers_[i]);
+  const Spinner spinner;
+  for (int i = 0; i < helpers; ++i) {
+    while (workers_[i].share.load(std::memory_order_acquire) != Share::done) spinner.spin();
+  }
+  is_in_task_ = false;
+}
+
+void ThreadPool::run_share(int first_task) const {
+  for (int index = first_task; index < task_count_; index += threads()) task_(closure_, index);
+}
+
+bool ThreadPool::try_share(Worker& worker) {
+  Share expected = Share::waiting;
+  if (worker.share.load(std::memory_order_relaxed) != expected ||
+      !worker.share.compare_exchange_strong(expected, Share::running, std::memory_order_acquire)) {
+    return false;
+  }
+  run_share(static_cast<int>(&worker - workers_.data()) + 1);
+  worker.share.store(Share::done, std::memory_order_release);
+  return true;
+}
+
+void ThreadPool::work(Worker& worker) {
+  while (!is_stopping_) {
+    const Spinner spinner;
+    while (!try_share(worker)) {
+      if (is_resting_.load(std::memory_order_relaxed) || !spinner.spin()) {
+        sleep_until_called(worker);
+        break;
+      }
+    }
+  }
+}
+
+// The driver posts a share and then reads `sleepers_`; a worker does the reverse. Both are
+// sequentially consistent, so at least one sees the other.
+void ThreadPool::sleep_until_called(const Worker& worker) {
+  const uint32_t seen = calls_;
+  ++sleepers_;
+  if (worker.share != Share::waiting && !is_stopping_) futex(calls_, FUTEX_WAIT_PRIVATE, seen);
+  --sleepers_;
+}
+
+void ThreadPool::wake_sleepers() {
+  ++calls_;
+  futex(calls_, FUTEX_WAKE_PRIVATE, INT_MAX);
+}
+
+}  // namespace pipit

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <pthread.h>
+
+#include <atomic>
+#include <cstdint>
+
+#include "runtime/context.h"
+
+namespace pipit {
+
+/// Workers that spin briefly between the steps of a run and sleep between runs.
+/// One thread at a time drives the pool, and takes part in the work.
+class ThreadPool {
+ public:
+  static constexpr int max_threads = 256;
+
+  ThreadPool() = default;
+  ThreadPool(const ThreadPool&) = delete;
+  ThreadPool& operator=(const ThreadPool&) = delete;
+  ~ThreadPool();
+
+  /// Starts `threads` - 1 workers. Returns 0 or the system's error number.
+  int start(int threads);
+
+  int threads() const { return worker_count_ + 1; }
+  bool is_in_task() const { return is_in_task_; }
+
+  void run(int count, DeviceContext::Task task, const void* closure);
+
+  /// Sends the workers to sleep until the next run().
+  void rest() { is_resting_.store(true, std::memory_order_relaxed); }
+
+ private:
+  enum class Share : uint32_t { done, waiting, running };
+
+  struct alignas(64) Worker {
+    std::atomic<Share> share = Share::done;
+    ThreadPool* pool = nullptr;
+    pthread_t thread{};
+  };
+
+  void work(Worker& worker);
+  bool try_share(Worker& worker);
+  void run_share(int first_task) const;
+  void sleep_until_called(const Worker& worker);
+  void wake_sleepers();
+
+  std::array<Worker, max_threads - 1> workers_;
+  int worker_count_ = 0;
+
+  DeviceContext::Task task_ = nullptr;
+  const void* closure_ = nullptr;
+  int task_count_ = 0;
+  bool is_in_task_ = false;
+
+  alignas(64) std::atomic<uint32_t> calls_ = 0;
+  std::atomic<int> sleepers_ = 0;
+  std::atomic<bool> is_resting_ = true;
+  std::atomic<bool> is_stopping_ = false;
+};
+
+}  // namespace pipit

@@ -1,0 +1,1 @@
+pipit_layer(runtime USES schema)

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+
+#include "pipit/pipit.h"
+#include "schema/tensor.h"
+
+/// What the runtime and kernels ask of a device. Each folder of platforms/ implements it.
+struct pipit_context {  // NOLINT(readability-identifier-naming): the C API's name for it
+  enum class Kind { cpu, onednn, cuda };
+  using Task = void (*)(const void* closure, int index);
+
+  pipit_context(const pipit_context&) = delete;
+  pipit_context& operator=(const pipit_context&) = delete;
+
+  Kind kind() const { return kind_; }
+  pipit::Device device() const {
+    return kind_ == Kind::cuda ? pipit::Device::cuda : pipit::Device::cpu;
+  }
+
+  virtual int threads() const = 0;
+
+  /// Calls `task` for 0 to `count` - 1 and waits for all. Task i prefers thread i % threads().
+  /// Only the holder of the turn may call it; a task that calls it gets a plain loop.
+  virtual void run_tasks(int count, Task task, const void* closure) = 0;
+  virtual bool is_in_task() const = 0;
+
+  /// A turn gives one thread the whole device. Workers stay awake only during a turn.
+  virtual void begin_turn() = 0;
+  virtual void end_turn() = 0;
+
+  /// Releases everything, this object included.
+  virtual void destroy() = 0;
+
+  template <class Function>
+  void parallel_for(int count, const Function& function) {
+    const Task task = [](const void* closure, int index) {
+      (*static_cast<const Function*>(closure))(index);
+    };
+    run_tasks(count, task, &function);
+  }
+
+  /// Instances and contexts that depend on this one.
+  std::atomic<int> users = 0;
+
+ protected:
+  explicit pipit_context(Kind kind) : kind_(kind) {}
+  // Not virtual: that would link operator delete, and with it malloc.
+  ~pipit_context() = default;
+
+ private:
+  Kind kind_;
+};
+
+namespace pipit {
+
+using DeviceContext = ::pipit_context;
+
+class Turn {
+ public:
+  explicit Turn(DeviceContext& context) : context_(context) { context_.begin_turn(); }
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+  ~Turn() { context_.end_turn(); }
+
+ private:
+  DeviceContext& context_;
+};
+
+}  // namespace pipit

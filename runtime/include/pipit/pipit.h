@@ -1,0 +1,218 @@
+/* Pipit's C API.
+ *
+ *   model     a verified .pipit file; immutable, so any number of threads may share it
+ *   context   the threads, streams and handles of one device
+ *   instance  a model bound to a context, in a block of the caller's memory
+ *
+ * Destroy instances first, then their context and model. One thread at a time may use an instance;
+ * instances that share a context take turns. A function that can fail returns a status and, if
+ * `error` is not null, describes the failure there. Nothing aborts, throws or prints. */
+#ifndef PIPIT_PIPIT_H
+#define PIPIT_PIPIT_H
+
+/* NOLINTBEGIN(modernize-*,readability-identifier-naming): this header is C */
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define PIPIT_MAX_RANK 8
+/* Of an instance's block. */
+#define PIPIT_BLOCK_ALIGNMENT 64
+/* Of a model's bytes. */
+#define PIPIT_MODEL_ALIGNMENT 16
+
+typedef enum pipit_status {
+  PIPIT_OK = 0,
+  PIPIT_INVALID_ARGUMENT, /* the call is wrong */
+  PIPIT_INVALID_MODEL,    /* the file is damaged, or no .pipit file */
+  PIPIT_INVALID_INPUT,    /* an index or length in the input data is out of range */
+  PIPIT_UNSUPPORTED,      /* valid, but not for this release, device or set of kernels */
+  PIPIT_OUT_OF_MEMORY,
+  PIPIT_SYSTEM_ERROR /* the OS, a driver or a library failed */
+} pipit_status;
+
+typedef struct pipit_error {
+  char message[384];
+} pipit_error;
+
+typedef enum pipit_type {
+  PIPIT_F32,
+  PIPIT_F16,
+  PIPIT_BF16,
+  PIPIT_F64,
+  PIPIT_I8,
+  PIPIT_U8,
+  PIPIT_I16,
+  PIPIT_U16,
+  PIPIT_I32,
+  PIPIT_U32,
+  PIPIT_I64,
+  PIPIT_U64,
+  PIPIT_BOOL
+} pipit_type;
+
+typedef struct pipit_shape {
+  int32_t rank;
+  int32_t dims[PIPIT_MAX_RANK];
+} pipit_shape;
+
+/* An input or output: dense and row-major, with the ONNX graph's shape. The instance owns `data`,
+ * and the model owns `name`. */
+typedef struct pipit_tensor {
+  const char* name;
+  pipit_type type;
+  pipit_shape shape;
+  void* data;
+  size_t bytes;
+  /* real = scale * (stored - zero_point). The scale is 0 unless the tensor is quantized. */
+  float scale;
+  int32_t zero_point;
+} pipit_tensor;
+
+/* ---- Models ---- */
+
+/* The caller provides the struct, and only the library reads its fields. */
+typedef struct pipit_model {
+  const void* bytes;
+  size_t size;
+  int is_mapped;
+} pipit_model;
+
+/* Verifies `bytes` and uses them in place: they must outlive the model and never change. */
+pipit_status pipit_model_load(pipit_model* model, const void* bytes, size_t size,
+                              pipit_error* error);
+
+/* Maps the file and verifies it. To update an open model, rename a new file over the old one. */
+pipit_status pipit_model_open(pipit_model* model, const char* path, pipit_error* error);
+
+/* Unmaps what pipit_model_open mapped. Harmless on a loaded, failed or closed model. */
+void pipit_model_close(pipit_model* model);
+
+size_t pipit_model_label_count(const pipit_model* model);
+
+/* Null past the last label. */
+const char* pipit_model_label(const pipit_model* model, size_t index);
+
+/* ---- Contexts ---- */
+
+typedef struct pipit_context pipit_context;
+
+/* `threads` counts the calling thread, so 1 creates none. 0 takes as many as the process's affinity
+ * mask and cgroup quota allow. Workers sleep between runs. */
+pipit_status pipit_cpu_context_create(int threads, pipit_context** context, pipit_error* error);
+
+/* A oneDNN engine and stream on the threads of `cpu`, which must outlive it. It runs every CPU
+ * kernel library. */
+pipit_status pipit_onednn_context_create(pipit_context* cpu, pipit_context** context,
+                                         pipit_error* error);
+
+int pipit_context_threads(const pipit_context* context);
+
+/* Fails, and destroys nothing, while an instance or another context still uses `context`. */
+pipit_status pipit_context_destroy(pipit_context* context, pipit_error* error);
+
+/* ---- Kernel libraries ---- */
+
+/* A program links only the libraries that it names. */
+typedef struct pipit_kernel_library pipit_kernel_library;
+
+/* Runs every step on any CPU context, slowly. List it last. */
+extern const pipit_kernel_library pipit_reference_kernels;
+/* Needs a oneDNN context. */
+extern const pipit_kernel_library pipit_onednn_kernels;
+
+const char* pipit_kernel_library_name(const pipit_kernel_library* library);
+
+/* Sends the steps that do the work of one ONNX node to one library. */
+typedef struct pipit_pin {
+  const char* node;
+  const pipit_kernel_library* library;
+} pipit_pin;
+
+/* ---- Instances ---- */
+
+typedef struct pipit_instance pipit_instance;
+
+/* Zero the struct, then set what you need. The arrays are read only during the call. */
+typedef struct pipit_instance_options {
+  pipit_context* context;
+  /* In order of preference. */
+  const pipit_kernel_library* const* libraries;
+  size_t library_count;
+  const pipit_pin* pins;
+  size_t pin_count;
+} pipit_instance_options;
+
+typedef struct pipit_memory {
+  size_t block_bytes; /* what pipit_instance_create needs: the sum of the next four */
+  size_t arena_bytes; /* inputs, outputs and activations */
+  size_t scratch_bytes;
+  size_t packed_bytes; /* weights in their kernels' formats */
+  size_t state_bytes;  /* bound steps, and tensors carried between runs */
+} pipit_memory;
+
+pipit_status pipit_instance_measure(const pipit_model* model, const pipit_instance_options* options,
+                                    pipit_memory* memory, pipit_error* error);
+
+/* Chooses kernels and packs weights. The instance lives in `block` until it is destroyed. */
+pipit_status pipit_instance_create(const pipit_model* model, const pipit_instance_options* options,
+                                   void* block, size_t block_bytes, pipit_instance** instance,
+                                   pipit_error* error);
+
+/* The block is the caller's again afterwards. Null is harmless. */
+void pipit_instance_destroy(pipit_instance* instance);
+
+size_t pipit_input_count(const pipit_instance* instance);
+size_t pipit_output_count(const pipit_instance* instance);
+
+/* Tensors keep their address until other shapes are selected. A run never changes an input, and an
+ * output is valid from the end of one run to the start of the next. */
+pipit_status pipit_input(const pipit_instance* instance, size_t index, pipit_tensor* tensor,
+                         pipit_error* error);
+pipit_status pipit_output(const pipit_instance* instance, size_t index, pipit_tensor* tensor,
+                          pipit_error* error);
+pipit_status pipit_find_input(const pipit_instance* instance, const char* name,
+                              pipit_tensor* tensor, pipit_error* error);
+pipit_status pipit_find_output(const pipit_instance* instance, const char* name,
+                               pipit_tensor* tensor, pipit_error* error);
+
+/* Switches to the smallest compiled set of shapes that holds `shapes`, one for each input. Fetch
+ * the tensors again, and pad your data to their shapes. A new instance has the first set. */
+pipit_status pipit_select_shapes(pipit_instance* instance, const pipit_shape* shapes, size_t count,
+                                 pipit_error* error);
+
+/* Zeroes the tensors that a streaming model carries between runs, as at creation. */
+pipit_status pipit_reset_state(pipit_instance* instance, pipit_error* error);
+
+pipit_status pipit_run(pipit_instance* instance, pipit_error* error);
+
+/* ---- Looking inside a run ---- */
+
+typedef struct pipit_step {
+  const char* library;
+  const char* kernel;
+} pipit_step;
+
+size_t pipit_step_count(const pipit_instance* instance);
+
+/* The strings last as long as the instance. */
+pipit_status pipit_describe_step(const pipit_instance* instance, size_t index, pipit_step* step,
+                                 pipit_error* error);
+
+/* Called on the running thread when a step has finished. `arena` holds the activations at the
+ * offsets that the file gives. It must not use the instance's context. */
+typedef void (*pipit_observer)(void* user, size_t step, const void* arena);
+
+/* pipit_run for profilers and debuggers. */
+pipit_status pipit_run_observed(pipit_instance* instance, pipit_observer observer, void* user,
+                                pipit_error* error);
+
+#ifdef __cplusplus
+}
+#endif
+/* NOLINTEND(modernize-*,readability-identifier-naming) */
+
+#endif

@@ -1,0 +1,173 @@
+// Owners for the handles of pipit.h, whose comments apply here too. Nothing throws.
+// Declare a Model and a Context before their Instances, so that they are destroyed after them.
+#pragma once
+
+#include <cstdlib>
+#include <memory>
+#include <span>
+#include <utility>
+
+#include "pipit/pipit.h"
+
+namespace pipit {
+
+class [[nodiscard]] Status {
+ public:
+  /// Calls a function of the C API, adding its last argument.
+  template <class Function, class... Arguments>
+  static Status of(Function function, Arguments... arguments) {
+    Status status;
+    status.code_ = function(arguments..., &status.error_);
+    return status;
+  }
+
+  Status() = default;
+  Status(pipit_status code, const pipit_error& error) : code_(code), error_(error) {}
+
+  bool ok() const { return code_ == PIPIT_OK; }
+  pipit_status code() const { return code_; }
+  const char* message() const { return error_.message; }
+
+ private:
+  pipit_status code_ = PIPIT_OK;
+  pipit_error error_{};
+};
+
+class Model {
+ public:
+  Model() = default;
+  Model(Model&& other) noexcept : model_(std::exchange(other.model_, {})) {}
+  Model& operator=(Model&& other) noexcept {
+    std::swap(model_, other.model_);
+    return *this;
+  }
+  ~Model() { pipit_model_close(&model_); }
+
+  Status open(const char* path) {
+    pipit_model_close(&model_);
+    return Status::of(pipit_model_open, &model_, path);
+  }
+  Status load(std::span<const std::byte> bytes) {
+    pipit_model_close(&model_);
+    return Status::of(pipit_model_load, &model_, bytes.data(), bytes.size());
+  }
+
+  size_t label_count() const { return pipit_model_label_count(&model_); }
+  const char* label(size_t index) const { return pipit_model_label(&model_, index); }
+  const pipit_model* get() const { return &model_; }
+
+ private:
+  pipit_model model_{};
+};
+
+class Context {
+ public:
+  Status create_cpu(int threads = 0) { return create(pipit_cpu_context_create, threads); }
+  Status create_onednn(const Context& cpu) {
+    return create(pipit_onednn_context_create, cpu.get());
+  }
+
+  int threads() const { return pipit_context_threads(get()); }
+  pipit_context* get() const { return context_.get(); }
+
+ private:
+  struct Destroy {
+    void operator()(pipit_context* context) const { pipit_context_destroy(context, nullptr); }
+  };
+
+  template <class Function, class Argument>
+  Status create(Function function, Argument argument) {
+    pipit_context* context = nullptr;
+    const Status status = Status::of(function, argument, &context);
+    context_.reset(context);
+    return status;
+  }
+
+  std::unique_ptr<pipit_context, Destroy> context_;
+};
+
+struct InstanceOptions {
+  const Context& context;
+  std::span<const pipit_kernel_library* const> libraries;
+  std::span<const pipit_pin> pins = {};
+
+  pipit_instance_options get() const {
+    return {context.get(), libraries.data(), libraries.size(), pins.data(), pins.size()};
+  }
+};
+
+class Instance {
+ public:
+  Instance() = default;
+  Instance(Instance&&) = default;
+  // Swaps, so that the old instance is destroyed before its block is freed.
+  Instance& operator=(Instance&& other) noexcept {
+    block_.swap(other.block_);
+    instance_.swap(other.instance_);
+    return *this;
+  }
+  ~Instance() = default;
+
+  static Status measure(const Model& model, const InstanceOptions& options, pipit_memory& memory) {
+    const pipit_instance_options plain = options.get();
+    return Status::of(pipit_instance_measure, model.get(), &plain, &memory);
+  }
+
+  /// Creates the instance in `block`, which stays the caller's.
+  Status create(const Model& model, const InstanceOptions& options, std::span<std::byte> block) {
+    instance_.reset();
+    const pipit_instance_options plain = options.get();
+    pipit_instance* instance = nullptr;
+    const Status status = Status::of(pipit_instance_create, model.get(), &plain, block.data(),
+                                     block.size(), &instance);
+    instance_.reset(instance);
+    return status;
+  }
+
+  /// Creates the instance in a block from the heap, which this object owns.
+  Status create(const Model& model, const InstanceOptions& options) {
+    *this = {};
+    pipit_memory memory{};
+    if (const Status status = measure(model, options, memory); !status.ok()) return status;
+    block_.reset(
+        static_cast<std::byte*>(std::aligned_alloc(PIPIT_BLOCK_ALIGNMENT, memory.block_bytes)));
+    if (!block_) return {PIPIT_OUT_OF_MEMORY, {"the heap has no room for the instance"}};
+    return create(model, options, {block_.get(), memory.block_bytes});
+  }
+
+  size_t input_count() const { return pipit_input_count(get()); }
+  size_t output_count() const { return pipit_output_count(get()); }
+  Status input(size_t index, pipit_tensor& tensor) const {
+    return Status::of(pipit_input, get(), index, &tensor);
+  }
+  Status output(size_t index, pipit_tensor& tensor) const {
+    return Status::of(pipit_output, get(), index, &tensor);
+  }
+  Status find_input(const char* name, pipit_tensor& tensor) const {
+    return Status::of(pipit_find_input, get(), name, &tensor);
+  }
+  Status find_output(const char* name, pipit_tensor& tensor) const {
+    return Status::of(pipit_find_output, get(), name, &tensor);
+  }
+
+  Status select_shapes(std::span<const pipit_shape> shapes) {
+    return Status::of(pipit_select_shapes, instance_.get(), shapes.data(), shapes.size());
+  }
+  Status reset_state() { return Status::of(pipit_reset_state, instance_.get()); }
+  Status run() { return Status::of(pipit_run, instance_.get()); }
+
+  pipit_instance* get() const { return instance_.get(); }
+
+ private:
+  struct Free {
+    void operator()(std::byte* block) const { std::free(block); }
+  };
+  struct Destroy {
+    void operator()(pipit_instance* instance) const { pipit_instance_destroy(instance); }
+  };
+
+  std::unique_ptr<std::byte, Free> block_;
+  std::unique_ptr<pipit_instance, Destroy> instance_;
+};
+
+}  // namespace pipit

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <span>
+
+#include "runtime/context.h"
+#include "runtime/error.h"
+#include "schema/step.h"
+
+namespace pipit {
+
+enum class Fit { no, can, preferred };
+
+/// A kernel's answer about one step: the same every time for the same step and context.
+struct Offer {
+  Fit fit = Fit::no;
+  size_t state_bytes = 0;
+  /// Valid only while the step runs.
+  size_t scratch_bytes = 0;
+  /// For the weights, input 1, in the kernel's own format.
+  size_t packed_bytes = 0;
+  /// Equal for two steps of one kernel exactly when they can share the packed form of a constant.
+  uint64_t packed_format = 0;
+};
+
+/// The memory that a kernel asked for, aligned to `memory_alignment`.
+struct KernelMemory {
+  void* state = nullptr;
+  std::byte* packed = nullptr;
+  /// Whether an earlier step has filled `packed`.
+  bool is_packed = false;
+};
+
+/// One way to run an op. Steps reach it checked and simplified, and with no empty output 0.
+struct Kernel {
+  Op op;
+  const char* name;
+  /// Only constants have addresses here.
+  Offer (*offer)(const Step& step, DeviceContext& context);
+  /// Leaves nothing to release when it fails.
+  pipit_status (*prepare)(const Step& step, const KernelMemory& memory, DeviceContext& context,
+                          pipit_error* error);
+  pipit_status (*run)(void* state, std::byte* scratch, DeviceContext& context, pipit_error* error);
+  void (*release)(void* state) = nullptr;
+  /// Names the code that was chosen, where `name` says too little.
+  const char* (*describe)(const void* state) = nullptr;
+};
+
+inline pipit_status fail_on_index(pipit_error* error) {
+  return fail(error, PIPIT_INVALID_INPUT, "an index or length in the data is out of range");
+}
+
+}  // namespace pipit
+
+struct pipit_kernel_library {  // NOLINT(readability-identifier-naming): the C API's name for it
+  const char* name;
+  /// The context that its kernels need. Libraries for `cpu` run on a oneDNN context too.
+  pipit_context::Kind context;
+  std::span<const pipit::Kernel* const> kernels;
+};

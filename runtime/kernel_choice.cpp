@@ -1,0 +1,101 @@
+#include "runtime/kernel_choice.h"
+
+#include <cstring>
+
+#include "runtime/error.h"
+#include "runtime/model.h"
+
+namespace pipit {
+namespace {
+
+bool works_for(const fb::Step& step, const char* node) {
+  for (int i = 0; i < size_of(step.nodes()); ++i) {
+    if (std::strcmp(step.nodes()->Get(i)->c_str(), node) == 0) return true;
+  }
+  return false;
+}
+
+bool has_node(const fb::Model& model, const char* node) {
+  for (const fb::Program* program : *model.programs()) {
+    for (const fb::Step* step : *program->steps()) {
+      if (works_for(*step, node)) return true;
+    }
+  }
+  return false;
+}
+
+pipit_status check_library(const pipit_kernel_library* library, const DeviceContext& context,
+                           pipit_error* error) {
+  using Kind = DeviceContext::Kind;
+  if (library == nullptr) return fail(error, PIPIT_INVALID_ARGUMENT, "a kernel library is null");
+  if (library->context == context.kind() ||
+      (library->context == Kind::cpu && context.kind() == Kind::onednn)) {
+    return PIPIT_OK;
+  }
+  constexpr std::array names{"CPU", "oneDNN", "CUDA"};
+  return fail(error, PIPIT_INVALID_ARGUMENT, "the ", library->name, " kernels need a ",
+              names[static_cast<size_t>(library->context)], " context");
+}
+
+}  // namespace
+
+Choice choose_kernel(const Step& step, std::span<const pipit_kernel_library* const> libraries,
+                     DeviceContext& context) {
+  Choice best;
+  for (const pipit_kernel_library* library : libraries) {
+    for (const Kernel* kernel : library->kernels) {
+      if (kernel->op != step.op) continue;
+      const Offer offer = kernel->offer(step, context);
+      if (offer.fit > best.offer.fit) best = {library, kernel, offer};
+      if (offer.fit == Fit::preferred) return best;
+    }
+  }
+  return best;
+}
+
+pipit_status choose_kernel(const Step& step, const fb::Step& entry,
+                           const pipit_instance_options& options, Choice& choice,
+                           pipit_error* error) {
+  const pipit_pin* pinned = nullptr;
+  for (const pipit_pin& pin : std::span(options.pins, options.pin_count)) {
+    if (!works_for(entry, pin.node)) continue;
+    if (pinned != nullptr && pinned->library != pin.library) {
+      return fail(error, PIPIT_INVALID_ARGUMENT, "nodes \"", pinned->node, "\" and \"", pin.node,
+                  "\" run as one step, so they cannot be pinned to different libraries");
+    }
+    pinned = &pin;
+  }
+  const auto libraries = pinned != nullptr ? std::span(&pinned->library, 1)
+                                           : std::span(options.libraries, options.library_count);
+  choice = choose_kernel(step, libraries, *options.context);
+  if (choice.kernel != nullptr) return PIPIT_OK;
+  return fail(error, PIPIT_UNSUPPORTED, "no ", pinned != nullptr ? pinned->library->name : "listed",
+              " kernel runs the ", fb::EnumNameDataType(step.output().type), " ",
+              fb::EnumNameOp(step.op), " of \"", name_of(entry), "\"");
+}
+
+pipit_status check_options(const fb::Model& model, const pipit_instance_options& options,
+                           pipit_error* error) {
+  if (options.context == nullptr || options.libraries == nullptr || options.library_count == 0 ||
+      (options.pins == nullptr && options.pin_count > 0)) {
+    return fail(error, PIPIT_INVALID_ARGUMENT, "the options need a context and a kernel library");
+  }
+  for (const auto* library : std::span(options.libraries, options.library_count)) {
+    PIPIT_TRY(check_library(library, *options.context, error));
+  }
+  for (const pipit_pin& pin : std::span(options.pins, options.pin_count)) {
+    PIPIT_TRY(check_library(pin.library, *options.context, error));
+    if (pin.node == nullptr || !has_node(model, pin.node)) {
+      return fail(error, PIPIT_INVALID_ARGUMENT, "cannot pin \"",
+                  pin.node != nullptr ? pin.node : "",
+                  "\": no step runs a node of that name; `pipit inspect` lists them");
+    }
+  }
+  return PIPIT_OK;
+}
+
+}  // namespace pipit
+
+const char* pipit_kernel_library_name(const pipit_kernel_library* library) {
+  return library == nullptr ? "" : library->name;
+}

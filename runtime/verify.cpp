@@ -1,0 +1,109 @@
+#include "runtime/verify.h"
+
+#include "runtime/error.h"
+#include "runtime/model.h"
+#include "schema/step_rules.h"
+
+namespace pipit {
+namespace {
+
+// Far above any real model, and low enough that sums of regions cannot overflow.
+constexpr uint64_t max_region_bytes = std::min<uint64_t>(SIZE_MAX / 8, uint64_t{1} << 40);
+
+using Ports = flatbuffers::Vector<flatbuffers::Offset<fb::Port>>;
+
+template <class... Parts>
+pipit_status invalid(pipit_error* error, const Parts&... parts) {
+  return fail(error, PIPIT_INVALID_MODEL, "the model is invalid: ", parts...);
+}
+
+pipit_status verify_tensors(const fb::Program& program, const std::array<uint64_t, 3>& region_bytes,
+                            pipit_error* error) {
+  for (int index = 0; index < size_of(program.tensors()); ++index) {
+    if (!is_decodable(*program.tensors()->Get(index))) {
+      return invalid(error, "tensor ", index, " is malformed");
+    }
+    const Tensor tensor = decode_tensor(program, index);
+    if (const char* rule = broken_rule(tensor, region_bytes[static_cast<size_t>(tensor.storage)])) {
+      return invalid(error, "tensor ", index, " breaks the rule that ", rule);
+    }
+  }
+  return PIPIT_OK;
+}
+
+pipit_status verify_ports(const fb::Program& program, const Ports* ports, Storage storage,
+                          pipit_error* error) {
+  for (int index = 0; index < size_of(ports); ++index) {
+    const fb::Port& port = *ports->Get(index);
+    if (port.tensor() >= 0 && port.tensor() < size_of(program.tensors())) {
+      const Tensor tensor = decode_tensor(program, port.tensor());
+      if (tensor.storage == storage && (tensor.elements() == 0 || tensor.is_row_major())) continue;
+    }
+    return invalid(error, "port \"", port.name()->c_str(), "\" is no dense tensor in its region");
+  }
+  return PIPIT_OK;
+}
+
+bool has_valid_twin(const fb::Model& model, const fb::Step& step, int program, int index) {
+  const int twin_program = step.twin_program();
+  if (twin_program == -1) return true;
+  if (twin_program < 0 || twin_program > program || step.twin_step() < 0) return false;
+  const fb::Program& home = *model.programs()->Get(twin_program);
+  return home.device() == model.programs()->Get(program)->device() &&
+         step.twin_step() < (twin_program == program ? index : size_of(home.steps()));
+}
+
+pipit_status verify_steps(const fb::Model& model, int program_index, pipit_error* error) {
+  const fb::Program& program = *model.programs()->Get(program_index);
+  for (int index = 0; index < size_of(program.steps()); ++index) {
+    const fb::Step& step = *program.steps()->Get(index);
+    if (!is_decodable(program, step) || !has_valid_twin(model, step, program_index, index)) {
+      return invalid(error, "step ", index, " is malformed");
+    }
+    if (const char* rule = broken_rule(decode_step(program, step))) {
+      return invalid(error, "step ", index, " (", name_of(step), ") breaks the rule that ", rule);
+    }
+  }
+  return PIPIT_OK;
+}
+
+pipit_status verify_groups(const fb::Program& program, pipit_error* error) {
+  int64_t next_free = 0;
+  for (int index = 0; index < size_of(program.groups()); ++index) {
+    const fb::Group& group = *program.groups()->Get(index);
+    const int64_t end = int64_t{group.first_step()} + group.step_count();
+    if (group.first_step() < next_free || group.step_count() < 1 ||
+        end > size_of(program.steps())) {
+      return invalid(error, "group ", index, " overlaps another or leaves the schedule");
+    }
+    next_free = end;
+  }
+  return PIPIT_OK;
+}
+
+}  // namespace
+
+pipit_status verify_description(const fb::Model& model, uint64_t constant_bytes,
+                                pipit_error* error) {
+  if (size_of(model.programs()) == 0) return invalid(error, "it has no program");
+  const fb::Program& first = *model.programs()->Get(0);
+  for (int index = 0; index < size_of(model.programs()); ++index) {
+    const fb::Program& program = *model.programs()->Get(index);
+    if (std::max(program.arena_bytes(), model.state_bytes()) > max_region_bytes) {
+      return invalid(error, "it asks for more than ", max_region_bytes, " bytes");
+    }
+    if (program.inputs()->size() != first.inputs()->size() ||
+        program.outputs()->size() != first.outputs()->size()) {
+      return invalid(error, "its programs differ in their inputs or outputs");
+    }
+    PIPIT_TRY(verify_tensors(program, {program.arena_bytes(), constant_bytes, model.state_bytes()},
+                             error));
+    PIPIT_TRY(verify_ports(program, program.inputs(), Storage::arena, error));
+    PIPIT_TRY(verify_ports(program, program.outputs(), Storage::arena, error));
+    PIPIT_TRY(verify_steps(model, index, error));
+    PIPIT_TRY(verify_groups(program, error));
+  }
+  return verify_ports(first, model.fixed_inputs(), Storage::constant, error);
+}
+
+}  // namespace pipit

@@ -1,0 +1,90 @@
+#include "schema/decode.h"
+
+#include <algorithm>
+
+namespace pipit {
+namespace {
+
+Activation decode_activation(const fb::Activation& activation) {
+  return {activation.function(), activation.alpha(), activation.beta()};
+}
+
+Attributes decode_attributes(const fb::Step& step) {
+  Attributes result{.groups = step.groups(),
+                    .axis = step.axis(),
+                    .axes = step.axes(),
+                    .reduction = step.reduction(),
+                    .count_padding = step.count_padding(),
+                    .epsilon = step.epsilon(),
+                    .interpolation = step.interpolation(),
+                    .border = step.border(),
+                    .align_corners = step.align_corners(),
+                    .gate_limit = step.gate_limit(),
+                    .reset_after_product = step.reset_after_product()};
+  for (int i = 0; i < size_of(step.window()); ++i) {
+    const fb::WindowAxis& axis = *step.window()->Get(i);
+    result.window.push_back(
+        {axis.size(), axis.stride(), axis.dilation(), axis.pad_begin(), axis.pad_end()});
+  }
+  for (int i = 0; i < size_of(step.activations()); ++i) {
+    result.activations.push_back(decode_activation(*step.activations()->Get(i)));
+  }
+  return result;
+}
+
+}  // namespace
+
+bool is_decodable(const fb::Tensor& tensor) {
+  return tensor.shape()->size() <= max_rank && tensor.strides()->size() == tensor.shape()->size() &&
+         tensor.storage() <= Storage::MAX;
+}
+
+bool is_decodable(const fb::Program& program, const fb::Step& step) {
+  const auto exists = [&](int32_t index) {
+    return index >= 0 && index < size_of(program.tensors());
+  };
+  for (int i = 0; i < size_of(step.epilogue()); ++i) {
+    const fb::Stage& stage = *step.epilogue()->Get(i);
+    if (takes_operand(stage.activation()->function()) && !exists(stage.operand())) return false;
+  }
+  return size_of(step.inputs()) <= max_inputs && size_of(step.outputs()) <= max_outputs &&
+         size_of(step.epilogue()) <= max_stages && size_of(step.window()) <= max_spatial_rank &&
+         size_of(step.activations()) <= decltype(Step::activations)::capacity &&
+         std::all_of(step.inputs()->begin(), step.inputs()->end(), exists) &&
+         std::all_of(step.outputs()->begin(), step.outputs()->end(), exists) &&
+         (step.result_name() == nullptr || exists(step.result()));
+}
+
+Tensor decode_tensor(const fb::Program& program, int index, const Regions& regions) {
+  const fb::Tensor& tensor = *program.tensors()->Get(index);
+  std::byte* const region = regions[static_cast<size_t>(tensor.storage())];
+  Tensor result{.data = region == nullptr ? nullptr : region + tensor.offset(),
+                .offset = tensor.offset(),
+                .type = tensor.type(),
+                .storage = tensor.storage(),
+                .rank = size_of(tensor.shape())};
+  std::copy(tensor.shape()->begin(), tensor.shape()->end(), result.shape.begin());
+  std::copy(tensor.strides()->begin(), tensor.strides()->end(), result.strides.begin());
+  return result;
+}
+
+Step decode_step(const fb::Program& program, const fb::Step& step, const Regions& regions) {
+  Step result{decode_attributes(step), step.op()};
+  for (const int32_t index : *step.inputs()) {
+    result.inputs.push_back(decode_tensor(program, index, regions));
+  }
+  for (const int32_t index : *step.outputs()) {
+    result.outputs.push_back(decode_tensor(program, index, regions));
+  }
+  for (int i = 0; i < size_of(step.epilogue()); ++i) {
+    const fb::Stage& entry = *step.epilogue()->Get(i);
+    Stage stage{decode_activation(*entry.activation()), entry.swapped()};
+    if (takes_operand(stage.function)) {
+      stage.operand = decode_tensor(program, entry.operand(), regions);
+    }
+    result.epilogue.push_back(stage);
+  }
+  return result;
+}
+
+}  // namespace pipit

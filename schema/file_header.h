@@ -1,0 +1,32 @@
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+namespace pipit {
+
+static_assert(std::endian::native == std::endian::little, "constants are used in place");
+
+/// Goes up when an older release could misread a newer file.
+inline constexpr uint32_t format_version = 1;
+
+/// The start of a .pipit file. The first two fields are FlatBuffers' own, so its tools read the
+/// file; the rest fill a gap that its offsets pass over.
+struct FileHeader {
+  uint32_t root_offset;
+  std::array<char, 4> identifier;
+  uint32_t version;
+  uint32_t reserved;
+  uint64_t file_bytes;
+  /// The description ends here, and the constants run from here to the end of the file.
+  uint64_t constants_offset;
+  uint64_t checksum;
+};
+
+/// XXH64 of every byte of `file` but the checksum field. `file` holds at least a header.
+uint64_t file_checksum(std::span<const std::byte> file);
+
+}  // namespace pipit

@@ -1,0 +1,126 @@
+#pragma once
+
+#include "schema/tensor.h"
+
+namespace pipit {
+
+using fb::Border;
+using fb::Function;
+using fb::Interpolation;
+using fb::Op;
+using fb::Reduction;
+
+inline constexpr int max_inputs = 8;
+inline constexpr int max_outputs = 3;
+inline constexpr int max_stages = 6;
+inline constexpr int max_spatial_rank = 3;
+
+/// A list with its room inside it, since the library never allocates.
+template <class T, int Capacity>
+struct InlineList {
+  static constexpr int capacity = Capacity;
+  int32_t count = 0;
+  std::array<T, Capacity> items{};
+
+  constexpr int size() const { return count; }
+  constexpr bool empty() const { return count == 0; }
+  constexpr T& operator[](int index) { return items[index]; }
+  constexpr const T& operator[](int index) const { return items[index]; }
+  constexpr T* begin() { return items.data(); }
+  constexpr T* end() { return items.data() + count; }
+  constexpr const T* begin() const { return items.data(); }
+  constexpr const T* end() const { return items.data() + count; }
+  constexpr void push_back(const T& item) { items[count++] = item; }
+};
+
+constexpr bool takes_operand(Function function) { return function >= Function::add; }
+
+struct Activation {
+  Function function = Function::abs;
+  float alpha = 0;
+  float beta = 0;
+};
+
+struct Stage : Activation {
+  bool swapped = false;
+  /// Has the output's shape, with strides of 0 where it is broadcast.
+  Tensor operand;
+};
+
+struct WindowAxis {
+  int32_t size = 1;
+  int32_t stride = 1;
+  int32_t dilation = 1;
+  int32_t pad_begin = 0;
+  int32_t pad_end = 0;
+
+  constexpr int64_t span() const { return int64_t{size - 1} * dilation + 1; }
+
+  /// How many windows fit an input of `extent`.
+  constexpr int64_t positions(int64_t extent) const {
+    const int64_t room = extent + pad_begin + pad_end - span();
+    return room < 0 ? 0 : room / stride + 1;
+  }
+};
+
+/// The fields of pipit.fbs's Step that are not operands. Each op reads a few of them.
+struct Attributes {
+  InlineList<WindowAxis, max_spatial_rank> window;
+  int32_t groups = 1;
+  int32_t axis = 0;
+  uint32_t axes = 0;
+  Reduction reduction = Reduction::sum;
+  bool count_padding = false;
+  float epsilon = 0;
+  Interpolation interpolation = Interpolation::nearest;
+  Border border = Border::zeros;
+  bool align_corners = false;
+  InlineList<Activation, 3> activations;
+  float gate_limit = 0;
+  bool reset_after_product = false;
+
+  constexpr bool has_axis(int index) const { return ((axes >> index) & 1U) != 0; }
+};
+
+/// One op with its operands resolved. The epilogue applies to output 0 before it is stored.
+struct Step : Attributes {
+  Op op = Op::copy;
+  InlineList<Tensor, max_inputs> inputs;
+  InlineList<Tensor, max_outputs> outputs;
+  InlineList<Stage, max_stages> epilogue;
+
+  constexpr const Tensor& output() const { return outputs[0]; }
+};
+
+/// Calls `visit` on every tensor that `step` reads or writes.
+template <class AnyStep, class Visit>
+constexpr void for_each_tensor(AnyStep& step, Visit visit) {
+  for (auto& tensor : step.inputs) visit(tensor);
+  for (auto& tensor : step.outputs) visit(tensor);
+  for (auto& stage : step.epilogue) {
+    if (takes_operand(stage.function)) visit(stage.operand);
+  }
+}
+
+constexpr bool takes_epilogue(Op op) {
+  return op == Op::elementwise || op == Op::convolution || op == Op::transposed_convolution ||
+         op == Op::matmul || op == Op::normalize || op == Op::rms_normalize;
+}
+
+/// Whether input 1 holds weights that a kernel may pack.
+constexpr bool has_weights(Op op) {
+  return op == Op::convolution || op == Op::transposed_convolution || op == Op::matmul;
+}
+
+/// The operands of rnn, gru and lstm.
+struct Recurrent {
+  enum Input { gates, weights, lengths, hidden, extra, cell };
+  enum Output { sequence, last_hidden, last_cell };
+
+  static constexpr int gate_count(Op op) {
+    if (op == Op::rnn) return 1;
+    return op == Op::gru ? 3 : 4;
+  }
+};
+
+}  // namespace pipit

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "schema/step.h"
+
+namespace pipit {
+
+/// The rule that `step` breaks, or null. Kernels rely on these rules to stay inside their
+/// operands; the compiler checks what it writes, and the loader what it reads.
+const char* broken_rule(const Step& step);
+
+/// The rule that `tensor` breaks as a view into a region of `region_bytes`, or null.
+const char* broken_rule(const Tensor& tensor, uint64_t region_bytes);
+
+/// Whether `function` is defined on `type`.
+bool is_defined(Function function, DataType type);
+
+}  // namespace pipit
