@@ -103,6 +103,7 @@ pipit_status verify_description(const fb::Model& model, uint64_t constant_bytes,
     PIPIT_TRY(verify_steps(model, index, error));
     PIPIT_TRY(verify_groups(program, error));
   }
+  PIPIT_TRY(verify_ports(first, model.state_inputs(), Storage::state, error));
   return verify_ports(first, model.fixed_inputs(), Storage::constant, error);
 }
 

@@ -1668,11 +1668,11 @@ struct Model FLATBUFFERS_FINAL_CLASS : private ::flatbuffers::Table {
   const pipit::fb::ImageRecipe *image_recipe() const {
     return GetPointer<const pipit::fb::ImageRecipe *>(VT_IMAGE_RECIPE);
   }
-  /// The ONNX inputs that became state.
-  const ::flatbuffers::Vector<::flatbuffers::Offset<::flatbuffers::String>> *state_inputs() const {
-    return GetPointer<const ::flatbuffers::Vector<::flatbuffers::Offset<::flatbuffers::String>> *>(VT_STATE_INPUTS);
+  /// The ONNX inputs that became state, and those that were fixed at compile time. Their tensors
+  /// are the first program's.
+  const ::flatbuffers::Vector<::flatbuffers::Offset<pipit::fb::Port>> *state_inputs() const {
+    return GetPointer<const ::flatbuffers::Vector<::flatbuffers::Offset<pipit::fb::Port>> *>(VT_STATE_INPUTS);
   }
-  /// The ONNX inputs that were fixed at compile time, each as a port onto its constant.
   const ::flatbuffers::Vector<::flatbuffers::Offset<pipit::fb::Port>> *fixed_inputs() const {
     return GetPointer<const ::flatbuffers::Vector<::flatbuffers::Offset<pipit::fb::Port>> *>(VT_FIXED_INPUTS);
   }
@@ -1690,7 +1690,7 @@ struct Model FLATBUFFERS_FINAL_CLASS : private ::flatbuffers::Table {
            verifier.VerifyTable(image_recipe()) &&
            VerifyOffset(verifier, VT_STATE_INPUTS) &&
            verifier.VerifyVector(state_inputs()) &&
-           verifier.VerifyVectorOfStrings(state_inputs()) &&
+           verifier.VerifyVectorOfTables(state_inputs()) &&
            VerifyOffset(verifier, VT_FIXED_INPUTS) &&
            verifier.VerifyVector(fixed_inputs()) &&
            verifier.VerifyVectorOfTables(fixed_inputs()) &&
@@ -1714,7 +1714,7 @@ struct ModelBuilder {
   void add_image_recipe(::flatbuffers::Offset<pipit::fb::ImageRecipe> image_recipe) {
     fbb_.AddOffset(Model::VT_IMAGE_RECIPE, image_recipe);
   }
-  void add_state_inputs(::flatbuffers::Offset<::flatbuffers::Vector<::flatbuffers::Offset<::flatbuffers::String>>> state_inputs) {
+  void add_state_inputs(::flatbuffers::Offset<::flatbuffers::Vector<::flatbuffers::Offset<pipit::fb::Port>>> state_inputs) {
     fbb_.AddOffset(Model::VT_STATE_INPUTS, state_inputs);
   }
   void add_fixed_inputs(::flatbuffers::Offset<::flatbuffers::Vector<::flatbuffers::Offset<pipit::fb::Port>>> fixed_inputs) {
@@ -1738,7 +1738,7 @@ inline ::flatbuffers::Offset<Model> CreateModel(
     uint64_t state_bytes = 0,
     ::flatbuffers::Offset<::flatbuffers::Vector<::flatbuffers::Offset<::flatbuffers::String>>> labels = 0,
     ::flatbuffers::Offset<pipit::fb::ImageRecipe> image_recipe = 0,
-    ::flatbuffers::Offset<::flatbuffers::Vector<::flatbuffers::Offset<::flatbuffers::String>>> state_inputs = 0,
+    ::flatbuffers::Offset<::flatbuffers::Vector<::flatbuffers::Offset<pipit::fb::Port>>> state_inputs = 0,
     ::flatbuffers::Offset<::flatbuffers::Vector<::flatbuffers::Offset<pipit::fb::Port>>> fixed_inputs = 0) {
   ModelBuilder builder_(_fbb);
   builder_.add_state_bytes(state_bytes);
@@ -1761,11 +1761,11 @@ inline ::flatbuffers::Offset<Model> CreateModelDirect(
     uint64_t state_bytes = 0,
     const std::vector<::flatbuffers::Offset<::flatbuffers::String>> *labels = nullptr,
     ::flatbuffers::Offset<pipit::fb::ImageRecipe> image_recipe = 0,
-    const std::vector<::flatbuffers::Offset<::flatbuffers::String>> *state_inputs = nullptr,
+    const std::vector<::flatbuffers::Offset<pipit::fb::Port>> *state_inputs = nullptr,
     const std::vector<::flatbuffers::Offset<pipit::fb::Port>> *fixed_inputs = nullptr) {
   auto programs__ = programs ? _fbb.CreateVector<::flatbuffers::Offset<pipit::fb::Program>>(*programs) : 0;
   auto labels__ = labels ? _fbb.CreateVector<::flatbuffers::Offset<::flatbuffers::String>>(*labels) : 0;
-  auto state_inputs__ = state_inputs ? _fbb.CreateVector<::flatbuffers::Offset<::flatbuffers::String>>(*state_inputs) : 0;
+  auto state_inputs__ = state_inputs ? _fbb.CreateVector<::flatbuffers::Offset<pipit::fb::Port>>(*state_inputs) : 0;
   auto fixed_inputs__ = fixed_inputs ? _fbb.CreateVector<::flatbuffers::Offset<pipit::fb::Port>>(*fixed_inputs) : 0;
   return pipit::fb::CreateModel(
       _fbb,

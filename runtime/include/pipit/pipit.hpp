@@ -124,11 +124,13 @@ class Instance {
     return status;
   }
 
-  /// Creates the instance in a block from the heap, which this object owns.
-  Status create(const Model& model, const InstanceOptions& options) {
+  /// Creates the instance in a block from the heap, which this object owns. `sizes`, if given,
+  /// receives what was measured.
+  Status create(const Model& model, const InstanceOptions& options, pipit_memory* sizes = nullptr) {
     *this = {};
     pipit_memory memory{};
     if (const Status status = measure(model, options, memory); !status.ok()) return status;
+    if (sizes != nullptr) *sizes = memory;
     block_.reset(
         static_cast<std::byte*>(std::aligned_alloc(PIPIT_BLOCK_ALIGNMENT, memory.block_bytes)));
     if (!block_) return {PIPIT_OUT_OF_MEMORY, {"the heap has no room for the instance"}};

@@ -1,0 +1,117 @@
+#include "apps/compiler/compile.h"
+
+#include <charconv>
+#include <cmath>
+#include <ranges>
+
+#include "apps/cli/describe.h"
+#include "apps/cli/session.h"
+#include "apps/compiler/onnx/problems.h"
+#include "apps/io/files.h"
+#include "apps/io/labels.h"
+
+namespace pipit::cli {
+namespace {
+
+using namespace compiler;
+
+Shape parse_shape(const std::string& text) {
+  Shape shape;
+  for (const auto word : std::views::split(text, 'x')) {
+    const char* const last = word.data() + word.size();
+    const auto [end, failure] = std::from_chars(word.data(), last, shape.emplace_back());
+    if (failure != std::errc{} || end != last || shape.back() < 0)
+      fail("--shape takes extents like 1x3x224x224, not \"{}\"", text);
+  }
+  return shape;
+}
+
+/// The n-th shape given for a name belongs to the n-th set, and a name given once to every set.
+std::vector<ShapeSet> parse_shape_sets(const Strings& flags) {
+  std::map<std::string, std::vector<Shape>> shapes;
+  size_t count = 1;
+  for (const std::string& flag : flags) {
+    const auto [name, text] = split_assignment("--shape", flag);
+    shapes[name].push_back(parse_shape(text));
+    count = std::max(count, shapes[name].size());
+  }
+  std::vector<ShapeSet> sets;
+  for (size_t index = 0; index < count; ++index) {
+    ShapeSet set;
+    for (const auto& [name, list] : shapes) {
+      if (list.size() != 1 && list.size() != count)
+        fail("--shape gives \"{}\" {} shapes; give it 1, or one for each of the {} sets", name,
+             list.size(), count);
+      set[name] = list[index % list.size()];
+    }
+    if (std::ranges::count(sets, set) == 0) sets.push_back(set);
+  }
+  return sets;
+}
+
+FixedValue parse_constant(const std::string& text) {
+  if (!text.ends_with(".npy")) return text;
+  const io::Array array = io::read_npy(text);
+  return Constant::from_bytes(array.type, array.shape, array.bytes);
+}
+
+std::optional<ImageRecipe> parse_recipe(const CompileArguments& arguments) {
+  if (arguments.preset.empty() && arguments.mean.empty() && arguments.std.empty())
+    return std::nullopt;
+  ImageRecipe recipe{{0}, {1}};
+  if (arguments.preset == "imagenet")
+    recipe = {{123.675F, 116.28F, 103.53F}, {58.395F, 57.12F, 57.375F}, 0.875F};
+  if (!arguments.mean.empty()) recipe.mean = arguments.mean;
+  if (!arguments.std.empty()) recipe.std = arguments.std;
+  for (const auto& numbers : {recipe.mean, recipe.std}) {
+    if ((numbers.size() != 1 && numbers.size() != 3) ||
+        !std::ranges::all_of(numbers, [](float x) { return std::isfinite(x); })) {
+      fail("--mean and --std take one number, or three for red, green and blue");
+    }
+  }
+  if (std::ranges::min(recipe.std) <= 0) fail("--std must be above 0");
+  return recipe;
+}
+
+Options parse_options(const CompileArguments& arguments) {
+  Options options{.import = {.outputs = arguments.outputs},
+                  .shape_sets = parse_shape_sets(arguments.shapes),
+                  .image_recipe = parse_recipe(arguments)};
+  for (const std::string& flag : arguments.constants) {
+    const auto [name, text] = split_assignment("--constant", flag);
+    options.import.constants[name] = parse_constant(text);
+  }
+  for (const std::string& flag : arguments.states) {
+    const auto [output, input] = split_assignment("--state", flag);
+    options.import.states.push_back({output, input});
+  }
+  if (!arguments.labels.empty()) options.labels = io::read_labels(arguments.labels);
+  return options;
+}
+
+Compiled compile_or_explain(const std::string& path, const Options& options) {
+  try {
+    return compiler::compile(OnnxModel::open(path), options);
+  } catch (const Problems& problems) {
+    fail("cannot compile {} ({} problem{})\n{}", path, problems.count(),
+         problems.count() == 1 ? "" : "s", problems.what());
+  } catch (const Refusal& refusal) {
+    fail("cannot compile {}: {}", path, refusal.what());
+  }
+}
+
+}  // namespace
+
+void compile(const CompileArguments& arguments) {
+  std::error_code unrelated;
+  if (std::filesystem::equivalent(arguments.model, arguments.output, unrelated))
+    fail("-o would overwrite the ONNX model");
+  const Compiled compiled = compile_or_explain(arguments.model, parse_options(arguments));
+  io::PendingFiles files;
+  files.add(arguments.output, compiled.file);
+  files.commit();
+  for (const std::string& note : compiled.notes) fmt::println("note: {}", note);
+  fmt::println("wrote {} ({})", arguments.output, describe_bytes(compiled.file.size()));
+}
+
+}  // namespace pipit::cli

@@ -1,0 +1,75 @@
+#include "apps/cli/classify.h"
+#include "apps/io/files.h"
+
+namespace pipit::cli {
+namespace {
+
+using Arrays = std::vector<io::Array>;
+
+/// Whether the arrays are a clip for a streaming model: its inputs, stacked along a new first axis.
+bool is_clip(const Session& session, const Arrays& arrays) {
+  const auto is_stack = [&](const io::Array& array, const pipit_tensor& input) {
+    return std::ssize(array.shape) == input.shape.rank + 1 && array.shape[0] > 0 &&
+           array.shape[0] == arrays[0].shape[0];
+  };
+  return size_of(description_of(*session.model().get()).state_inputs()) > 0 && !arrays.empty() &&
+         std::ranges::equal(arrays, session.inputs(), is_stack);
+}
+
+Arrays run_clip(Session& session, const Arrays& clip, const Strings& files) {
+  const int64_t frames = clip[0].shape[0];
+  Arrays stacks;
+  for (int64_t frame = 0; frame < frames; ++frame) {
+    Arrays inputs;
+    for (const io::Array& stack : clip) {
+      const int64_t size = std::ssize(stack.bytes) / frames;
+      const auto first = stack.bytes.begin() + frame * size;
+      inputs.push_back(
+          {stack.type, {stack.shape.begin() + 1, stack.shape.end()}, {first, first + size}});
+    }
+    session.set_inputs(inputs, files);
+    session.run();
+    for (size_t index = 0; io::Array& output : session.read_outputs()) {
+      output.shape.insert(output.shape.begin(), frames);
+      if (frame == 0) stacks.push_back({output.type, output.shape});
+      std::ranges::copy(output.bytes, std::back_inserter(stacks[index++].bytes));
+    }
+  }
+  return stacks;
+}
+
+Arrays run_tensors(Session& session, const Strings& files) {
+  Arrays arrays;
+  for (const std::string& file : files) arrays.push_back(io::read_npy(file));
+  if (is_clip(session, arrays)) return run_clip(session, arrays, files);
+  session.set_inputs(arrays, files);
+  session.run();
+  return session.read_outputs();
+}
+
+void write_outputs(const std::filesystem::path& folder, const Arrays& outputs) {
+  std::error_code failure;
+  std::filesystem::create_directories(folder, failure);
+  if (failure) fail("cannot make the folder {}: {}", folder.string(), failure.message());
+  io::PendingFiles files;
+  for (size_t index = 0; index < outputs.size(); ++index) {
+    files.add(folder / fmt::format("output_{}.npy", index), io::encode_npy(outputs[index]));
+  }
+  files.commit();
+}
+
+}  // namespace
+
+void run(const RunArguments& arguments) {
+  Session session(open_model(arguments.model), arguments.settings);
+  if (arguments.inputs.size() == 1 && !arguments.inputs[0].ends_with(".npy")) {
+    classify(session, arguments.inputs[0]);
+    if (!arguments.output_folder.empty())
+      write_outputs(arguments.output_folder, session.read_outputs());
+    return;
+  }
+  if (arguments.output_folder.empty()) fail("give a folder for the outputs: -o DIR");
+  write_outputs(arguments.output_folder, run_tensors(session, arguments.inputs));
+}
+
+}  // namespace pipit::cli

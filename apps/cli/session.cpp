@@ -1,0 +1,174 @@
+#include "apps/cli/session.h"
+
+#include <random>
+
+#include "apps/compiler/graph/constant.h"
+
+namespace pipit::cli {
+namespace {
+
+constexpr std::array all_libraries{&pipit_onednn_kernels, &pipit_reference_kernels};
+
+const pipit_kernel_library* find_library(const std::string& name) {
+  Strings names;
+  for (const pipit_kernel_library* library : all_libraries) {
+    if (names.emplace_back(pipit_kernel_library_name(library)) == name) return library;
+  }
+  fail("there is no kernel library \"{}\"; there are {}", name, fmt::join(names, ", "));
+}
+
+}  // namespace
+
+void check(const Status& status) {
+  if (!status.ok()) fail("{}", status.message());
+}
+
+std::pair<std::string, std::string> split_assignment(std::string_view flag,
+                                                     const std::string& text) {
+  const size_t at = text.rfind('=');
+  if (at == std::string::npos || at == 0) fail("{} takes NAME=VALUE, not \"{}\"", flag, text);
+  return {text.substr(0, at), text.substr(at + 1)};
+}
+
+Model open_model(const std::string& path) {
+  Model model;
+  if (const Status status = model.open(path.c_str()); !status.ok())
+    fail("{}: {}", path, status.message());
+  return model;
+}
+
+Session::Session(Model model, const RunSettings& settings) : model_(std::move(model)) {
+  if (settings.device != "cpu")
+    fail("cannot use device \"{}\": this build runs on the CPU only", settings.device);
+  std::vector<const pipit_kernel_library*> libraries;
+  std::ranges::transform(settings.kernels, std::back_inserter(libraries), find_library);
+  if (libraries.empty()) libraries.assign(all_libraries.begin(), all_libraries.end());
+  libraries.push_back(&pipit_reference_kernels);
+
+  Strings nodes(settings.pins.size());
+  std::vector<pipit_pin> pins;
+  for (size_t index = 0; index < nodes.size(); ++index) {
+    const auto [node, library] = split_assignment("--pin", settings.pins[index]);
+    nodes[index] = node;
+    pins.push_back({nodes[index].c_str(), find_library(library)});
+  }
+
+  check(cpu_.create_cpu(settings.threads));
+  check(device_.create_onednn(cpu_));
+  const InstanceOptions options{device_context(), libraries, pins};
+  check(instance_.create(model_, options, &memory_));
+  program_ = programs().front();
+}
+
+std::vector<const fb::Program*> Session::programs() const {
+  std::vector<const fb::Program*> result;
+  for (const fb::Program* program : *description_of(*model_.get()).programs()) {
+    if (program->device() == Device::cpu) result.push_back(program);
+  }
+  return result;
+}
+
+void Session::select(const fb::Program& program) {
+  std::vector<pipit_shape> shapes;
+  for (const fb::Port* port : *program.inputs()) {
+    const Tensor tensor = decode_tensor(program, port->tensor());
+    std::ranges::copy(tensor.shape, shapes.emplace_back(tensor.rank).dims);
+  }
+  check(instance_.select_shapes(shapes));
+  program_ = &program;
+}
+
+std::vector<pipit_tensor> Session::inputs() const {
+  std::vector<pipit_tensor> tensors(instance_.input_count());
+  for (size_t index = 0; index < tensors.size(); ++index)
+    check(instance_.input(index, tensors[index]));
+  return tensors;
+}
+
+std::vector<pipit_tensor> Session::outputs() const {
+  std::vector<pipit_tensor> tensors(instance_.output_count());
+  for (size_t index = 0; index < tensors.size(); ++index)
+    check(instance_.output(index, tensors[index]));
+  return tensors;
+}
+
+std::string Session::mismatch(const fb::Program& program, const std::vector<io::Array>& arrays,
+                              const Strings& origins) const {
+  for (size_t index = 0; const fb::Port* port : *program.inputs()) {
+    const Tensor wanted = decode_tensor(program, port->tensor());
+    const io::Array& given = arrays[index];
+    if (given.type != wanted.type || given.shape != shape_of(wanted)) {
+      return fmt::format("{} is {} {}, but input \"{}\" is {} {}",
+                         index < origins.size() ? origins[index] : "the data",
+                         io::type_name(given.type), given.shape, port->name()->string_view(),
+                         io::type_name(wanted.type), shape_of(wanted));
+    }
+    ++index;
+  }
+  return {};
+}
+
+void Session::set_inputs(const std::vector<io::Array>& arrays, const Strings& origins) {
+  if (arrays.size() != instance_.input_count()) {
+    Strings names;
+    for (const pipit_tensor& input : inputs()) names.emplace_back(input.name);
+    fail("the model takes {} inputs {}, and was given {}", names.size(), names, arrays.size());
+  }
+  Strings reasons;
+  for (const fb::Program* candidate : programs()) {
+    if (!reasons.emplace_back(mismatch(*candidate, arrays, origins)).empty()) continue;
+    select(*candidate);
+    for (size_t index = 0; const pipit_tensor& input : inputs()) {
+      std::ranges::copy(arrays[index++].bytes, static_cast<std::byte*>(input.data));
+    }
+    return;
+  }
+  fail("{}{}", reasons[0],
+       reasons.size() > 1 ? ", and no other compiled set of shapes matches" : "");
+}
+
+void Session::set_random_inputs() {
+  std::mt19937 random(1);
+  for (const pipit_tensor& input : inputs()) {
+    const auto type = static_cast<DataType>(input.type);
+    std::vector<float> numbers(input.bytes / element_bytes(type), 1);
+    if (is_floating(type))
+      std::ranges::generate(numbers,
+                            [&] { return std::uniform_real_distribution<float>(-1, 1)(random); });
+    const auto converted = compiler::Constant::of(numbers, {std::ssize(numbers)}).converted(type);
+    std::ranges::copy(converted.bytes(), static_cast<std::byte*>(input.data));
+  }
+}
+
+std::vector<io::Array> Session::read_outputs() const {
+  std::vector<io::Array> arrays;
+  std::ranges::transform(outputs(), std::back_inserter(arrays), array_of);
+  return arrays;
+}
+
+void Session::run_observed(const std::function<void(size_t, const std::byte*)>& observer) {
+  auto callable = observer;
+  const pipit_observer forward = [](void* user, size_t step, const void* arena) {
+    (*static_cast<decltype(callable)*>(user))(step, static_cast<const std::byte*>(arena));
+  };
+  check(Status::of(pipit_run_observed, instance_.get(), forward, &callable));
+}
+
+std::string Session::kernel_of(size_t step) const {
+  pipit_step description{};
+  check(Status::of(pipit_describe_step, instance_.get(), step, &description));
+  return fmt::format("{}:{}", description.library, description.kernel);
+}
+
+std::vector<int64_t> shape_of(const Tensor& tensor) {
+  return {tensor.shape.begin(), tensor.shape.begin() + tensor.rank};
+}
+
+io::Array array_of(const pipit_tensor& tensor) {
+  const auto* const bytes = static_cast<const std::byte*>(tensor.data);
+  return {static_cast<DataType>(tensor.type),
+          {tensor.shape.dims, tensor.shape.dims + tensor.shape.rank},
+          {bytes, bytes + tensor.bytes}};
+}
+
+}  // namespace pipit::cli

@@ -1,0 +1,124 @@
+#include "apps/compiler/onnx/model.h"
+
+#include <onnx/defs/parser.h>
+#include <onnx/onnx_pb.h>
+
+#include <charconv>
+#include <fstream>
+
+#include "apps/compiler/graph/refusal.h"
+#include "apps/io/files.h"
+
+namespace pipit::compiler {
+namespace {
+
+using Proto = onnx::TensorProto;
+
+/// Indexed by DataType.
+constexpr std::array onnx_types{Proto::FLOAT, Proto::FLOAT16, Proto::BFLOAT16, Proto::DOUBLE,
+                                Proto::INT8,  Proto::UINT8,   Proto::INT16,    Proto::UINT16,
+                                Proto::INT32, Proto::UINT32,  Proto::INT64,    Proto::UINT64,
+                                Proto::BOOL};
+
+/// ONNX keeps narrow types in the low bytes of a wider field.
+template <class Field>
+Constant from_field(const Field& field, DataType type, const Shape& shape) {
+  std::vector<std::byte> bytes;
+  for (const auto& number : field) {
+    const auto low = std::as_bytes(std::span(&number, 1)).first(element_bytes(type));
+    bytes.insert(bytes.end(), low.begin(), low.end());
+  }
+  return Constant::from_bytes(type, shape, bytes);
+}
+
+uint64_t parse_size(const std::string& text) {
+  uint64_t number = 0;
+  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), number);
+  require(failure == std::errc{} && *end == '\0', "external data has \"{}\" for a size", text);
+  return number;
+}
+
+}  // namespace
+
+DataType from_onnx_type(int64_t onnx_type) {
+  const auto* const found = std::ranges::find(onnx_types, onnx_type);
+  if (found != onnx_types.end()) return static_cast<DataType>(found - onnx_types.begin());
+  const std::string name(onnx::TensorProto_DataType_Name(static_cast<int>(onnx_type)));
+  refuse("element type {} is not supported", name.empty() ? std::to_string(onnx_type) : name);
+}
+
+int to_onnx_type(DataType type) { return onnx_types.at(static_cast<size_t>(type)); }
+
+OnnxModel OnnxModel::open(const std::filesystem::path& path) {
+  OnnxModel model;
+  model.proto_ = std::make_shared<onnx::ModelProto>();
+  model.folder_ = std::filesystem::absolute(path).parent_path();
+  std::ifstream file = io::open_for_reading(path);
+  require(model.proto_->ParseFromIstream(&file) && model.proto_->has_graph() &&
+              model.proto_->opset_import_size() > 0,
+          "it is no ONNX model, or it is truncated");
+  return model;
+}
+
+OnnxModel OnnxModel::parse_text(const std::string& text) {
+  OnnxModel model;
+  model.proto_ = std::make_shared<onnx::ModelProto>();
+  const auto status = onnx::OnnxParser::Parse(*model.proto_, text.c_str());
+  require(status.IsOK(), "{}", status.ErrorMessage());
+  return model;
+}
+
+Constant OnnxModel::read(const Proto& tensor) const {
+  const DataType type = from_onnx_type(tensor.data_type());
+  const Shape shape(tensor.dims().begin(), tensor.dims().end());
+  if (tensor.data_location() == Proto::EXTERNAL) return read_external(tensor, type, shape);
+  if (tensor.has_raw_data()) {
+    const auto bytes = std::as_bytes(std::span(tensor.raw_data()));
+    // Small tensors are copied: they may belong to a function body, which the model does not own.
+    constexpr size_t smallest_shared = 4096;
+    if (bytes.size() < smallest_shared ||
+        bytes.size() != element_count(shape) * element_bytes(type)) {
+      return Constant::from_bytes(type, shape, bytes);
+    }
+    return {type, Layout::row_major(shape), {proto_, const_cast<std::byte*>(bytes.data())}};
+  }
+  switch (type) {
+    case DataType::f32: return from_field(tensor.float_data(), type, shape);
+    case DataType::f64: return from_field(tensor.double_data(), type, shape);
+    case DataType::i64: return from_field(tensor.int64_data(), type, shape);
+    case DataType::u32:
+    case DataType::u64: return from_field(tensor.uint64_data(), type, shape);
+    default: return from_field(tensor.int32_data(), type, shape);
+  }
+}
+
+Constant OnnxModel::read_external(const Proto& tensor, DataType type, const Shape& shape) const {
+  const uint64_t bytes = element_count(shape) * element_bytes(type);
+  std::string location;
+  uint64_t offset = 0, length = bytes;
+  for (const auto& entry : tensor.external_data()) {
+    if (entry.key() == "location") location = entry.value();
+    if (entry.key() == "offset") offset = parse_size(entry.value());
+    if (entry.key() == "length") length = parse_size(entry.value());
+  }
+  // Links are resolved first, so that none can lead out of the folder.
+  const auto path = std::filesystem::weakly_canonical(folder_ / location);
+  const auto inside = path.lexically_relative(std::filesystem::weakly_canonical(folder_));
+  if (inside.empty() || *inside.begin() == "..") {
+    throw Refusal(fmt::format("external data \"{}\" lies outside the model's folder", location),
+                  "copy the model and its data into one folder, as files and not as links");
+  }
+  require(std::filesystem::is_regular_file(path),
+          "external data \"{}\" is missing from the model's folder", location);
+  const uint64_t size = std::filesystem::file_size(path);
+  require(length == bytes && offset <= size && bytes <= size - offset,
+          "external data \"{}\" is truncated, or belongs to another model", location);
+  Constant constant = Constant::allocate(type, Layout::row_major(shape));
+  std::ifstream file = io::open_for_reading(path);
+  file.seekg(static_cast<std::streamoff>(offset));
+  file.read(reinterpret_cast<char*>(constant.buffer.get()), static_cast<std::streamsize>(bytes));
+  require(file.good(), "cannot read external data \"{}\"", location);
+  return constant;
+}
+
+}  // namespace pipit::compiler

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string_view>
+
+#include "apps/compiler/graph/constant.h"
+
+namespace onnx {
+class ModelProto;
+class TensorProto;
+}  // namespace onnx
+
+namespace pipit::compiler {
+
+/// A parsed ONNX file. Constants point into it, and keep it alive.
+class OnnxModel {
+ public:
+  static OnnxModel open(const std::filesystem::path& path);
+  /// From ONNX's own text syntax.
+  static OnnxModel parse_text(const std::string& text);
+
+  const onnx::ModelProto& proto() const { return *proto_; }
+
+  /// External data is read from below the model's folder only.
+  Constant read(const onnx::TensorProto& tensor) const;
+
+ private:
+  Constant read_external(const onnx::TensorProto& tensor, DataType type, const Shape& shape) const;
+
+  std::shared_ptr<onnx::ModelProto> proto_;
+  std::filesystem::path folder_;
+};
+
+/// Refuses the element types that Pipit has no storage for.
+DataType from_onnx_type(int64_t onnx_type);
+int to_onnx_type(DataType type);
+
+}  // namespace pipit::compiler

@@ -1,0 +1,82 @@
+// Ops whose results are known at compile time.
+#include <cmath>
+
+#include "apps/compiler/onnx/ops/table.h"
+
+namespace pipit::compiler {
+namespace {
+
+Entry import_constant(OnnxNode& node) {
+  if (node.has("value_float")) return Entry::of(scalar_of(node.real("value_float"), DataType::f32));
+  if (node.has("value_int")) return Entry::of(reshape(integers({node.integer("value_int")}), {}));
+  if (node.has("value_ints")) return Entry::of(integers(node.integers("value_ints")));
+  if (node.has("value_floats")) {
+    const std::vector<float> numbers = node.reals("value_floats");
+    return Entry::of(Value(Constant::of(numbers, {std::ssize(numbers)})));
+  }
+  if (!node.has("value")) node.refuse_unread();
+  return Entry::of(Value(node.tensor("value")));
+}
+
+Entry import_constant_of_shape(OnnxNode& node) {
+  const Value fill = node.has("value") ? Value(node.tensor("value")) : scalar_of(0, DataType::f32);
+  return Entry::of(broadcast(reshape(fill, {}), node.constant(0).values<int64_t>()));
+}
+
+Value import_shape(OnnxNode& node) {
+  const Shape shape = node.input(0).shape();
+  const int64_t rank = std::ssize(shape);
+  const auto bound = [&](int64_t axis) {
+    return std::clamp<int64_t>(axis < 0 ? axis + rank : axis, 0, rank);
+  };
+  const int64_t start = bound(node.integer("start", 0)), end = bound(node.integer("end", rank));
+  return integers({shape.begin() + start, shape.begin() + std::max(start, end)});
+}
+
+Value import_range(OnnxNode& node) {
+  node.ignore({"stash_type"});
+  const auto number = [&](int index) {
+    const std::vector<double> numbers = node.constant(index).values<double>();
+    require(numbers.size() == 1, "input {} must be one number", index);
+    return numbers[0];
+  };
+  const double count = std::max(std::ceil((number(1) - number(0)) / number(2)), 0.0);
+  require(count <= max_elements, "it has more than {} elements", max_elements);
+  const Value start = reshape(node.input(0), {}), delta = reshape(node.input(2), {});
+  return cast(iota(static_cast<int64_t>(count)), start.type()) * delta + start;
+}
+
+/// For each element of a matrix, how far it lies above the diagonal `shift`.
+Value height_above_diagonal(const Value& matrices, const Value& shift) {
+  return iota(matrices.extent(-1)) - unsqueeze(iota(matrices.extent(-2)), 1) - reshape(shift, {});
+}
+
+Entry import_eye_like(OnnxNode& node) {
+  const DataType own_type = node.entry(0).declared_type;
+  const DataType type = node.has("dtype") ? from_onnx_type(node.integer("dtype")) : own_type;
+  const Value height = height_above_diagonal(node.input(0), integers({node.integer("k", 0)}));
+  return Entry::of(cast(apply(Function::equal, height, 0.0), type));
+}
+
+Value import_trilu(OnnxNode& node) {
+  const Value x = node.input(0), zero = scalar_of(0, DataType::i64);
+  const Value height = height_above_diagonal(x, node.has_input(1) ? node.input(1) : zero);
+  const bool upper = node.flag("upper", true);
+  return select(compare(Function::less_equal, upper ? zero : height, upper ? height : zero), x,
+                scalar_of(0, x.type()));
+}
+
+}  // namespace
+
+void add_constant_ops(OpTable& table) {
+  table.add("Constant", import_constant);
+  table.add("ConstantOfShape", import_constant_of_shape);
+  table.add("Shape", import_shape);
+  table.add("Size",
+            [](OnnxNode& node) { return reshape(integers({node.input(0).elements()}), {}); });
+  table.add("Range", import_range);
+  table.add("EyeLike", import_eye_like);
+  table.add("Trilu", import_trilu);
+}
+
+}  // namespace pipit::compiler

@@ -1,0 +1,197 @@
+#include "apps/compiler/onnx/walker.h"
+
+#include "apps/compiler/onnx/ops/table.h"
+#include "apps/compiler/onnx/standard_functions.h"
+
+namespace pipit::compiler {
+namespace {
+
+// Functions that call each other twice can double a graph with every level.
+constexpr int max_depth = 64;
+constexpr int64_t max_nodes = 2'000'000;
+
+bool is_default_domain(const std::string& domain) { return domain.empty() || domain == "ai.onnx"; }
+
+std::string qualified_op(const onnx::NodeProto& proto) {
+  return is_default_domain(proto.domain()) ? proto.op_type()
+                                           : proto.domain() + "." + proto.op_type();
+}
+
+std::string name_of(const onnx::NodeProto& proto, const Scope& scope) {
+  if (!scope.caller.empty()) return scope.caller;
+  return proto.name().empty() && proto.output_size() > 0 ? proto.output(0) : proto.name();
+}
+
+Refusal unsupported(const onnx::NodeProto& proto, const std::vector<Entry>& inputs,
+                    const Scope& scope) {
+  const std::string op = qualified_op(proto);
+  std::string cuts;
+  for (int index = 0; index < proto.input_size() && scope.depth == 0; ++index) {
+    // NonMaxSuppression's boxes and scores are worth naming even when an earlier problem hides
+    // them.
+    const bool is_computed = inputs[index].value && inputs[index].value.constant() == nullptr;
+    if (op == "NonMaxSuppression" ? index < 2 : is_computed)
+      cuts += " --output " + shell_word(proto.input(index));
+  }
+  const bool shape_needs_data =
+      op == "NonMaxSuppression" || op == "NonZero" || op == "Compress" || op == "Unique";
+  return Refusal(
+      op + (shape_needs_data ? " gives a shape that depends on data" : " is not supported"),
+      cuts.empty() ? "" : "cut the graph before it:" + cuts);
+}
+
+}  // namespace
+
+Walker::Walker(const OnnxModel& model, Graph& graph, ProblemList& problems,
+               std::vector<NamedTensor>& tensors)
+    : model_(model), graph_(graph), problems_(problems), tensors_(tensors) {
+  for (const onnx::FunctionProto& function : model.proto().functions()) {
+    functions_[{function.domain(), function.name(), function.overload()}] = &function;
+  }
+}
+
+void Walker::walk(const NodeList& nodes, const std::vector<std::string>& wanted, Scope& scope) {
+  require(scope.depth <= max_depth, "functions and branches nest more than {} deep", max_depth);
+  nodes_walked_ += nodes.size();
+  require(nodes_walked_ <= max_nodes, "the model has more than {} nodes", max_nodes);
+  for (const onnx::NodeProto* node : needed_nodes(nodes, wanted)) import_node(*node, scope);
+}
+
+Entry Walker::look_up(const std::string& name, Scope& scope) {
+  for (Scope* home = &scope; home != nullptr; home = home->parent) {
+    if (const auto found = home->entries.find(name); found != home->entries.end())
+      return found->second;
+    if (const auto found = home->initializers.find(name); found != home->initializers.end()) {
+      return home->entries[name] = Entry::of(Value(model_.read(*found->second)));
+    }
+  }
+  if (const auto found = scope.withheld.find(name); found != scope.withheld.end())
+    throw Refusal(found->second);
+  refuse("the model has no tensor \"{}\"", name);
+}
+
+void Walker::import_node(const onnx::NodeProto& proto, Scope& scope) {
+  const std::string name = name_of(proto, scope);
+  Entries results(proto.output_size());
+  try {
+    results = compute(proto, scope, name);
+  } catch (const Refusal& refusal) {
+    problems_.add(refusal, name);
+  }
+  for (int index = 0; index < proto.output_size(); ++index) {
+    const std::string& output = proto.output(index);
+    if (index >= std::ssize(results)) {
+      scope.withheld[output] =
+          fmt::format("{}: output {} is not supported", qualified_op(proto), index);
+      continue;
+    }
+    scope.entries[output] = results[index];
+    const Value& value = results[index].value;
+    if (!value || scope.depth > 0 || output.empty()) continue;
+    if (value->name.empty()) value->name = output;
+    tensors_.push_back({output, name, value});
+  }
+}
+
+const onnx::FunctionProto* Walker::local_function(const onnx::NodeProto& proto) const {
+  const auto found = functions_.find({proto.domain(), proto.op_type(), proto.overload()});
+  return found == functions_.end() ? nullptr : found->second;
+}
+
+Walker::Entries Walker::compute(const onnx::NodeProto& proto, Scope& scope,
+                                const std::string& name) {
+  Entries inputs;
+  bool has_unknown_input = false;
+  for (const std::string& input : proto.input()) {
+    const bool is_absent = input.empty() || scope.is_absent(input);
+    inputs.push_back(is_absent ? Entry{} : look_up(input, scope));
+    has_unknown_input |= !is_absent && !inputs.back().is_known();
+  }
+  const std::string op = qualified_op(proto);
+  const onnx::FunctionProto* function = local_function(proto);
+  const OpImporter* importer = find_importer(op);
+  if (function == nullptr && importer == nullptr && op != "If" &&
+      !has_standard_function(op, scope.opset)) {
+    throw unsupported(proto, inputs, scope);
+  }
+  if (has_unknown_input) return Entries(proto.output_size());
+
+  graph_.current_sources = {name};
+  OnnxNode node(proto, inputs, scope, model_);
+  const Scope inner{.opset = scope.opset, .caller = name, .depth = scope.depth + 1};
+  try {
+    if (function != nullptr) return call(*function, node, proto, inner);
+    if (op == "If") return take_branch(node, scope);
+    if (importer == nullptr) {
+      const AttributeMap& given = node.take_attributes();
+      return call(standard_function(proto, given, inputs, scope.opset), node, proto, inner);
+    }
+    Entries results = (*importer)(node);
+    node.refuse_unread();
+    return results;
+  } catch (const Refusal& refusal) {
+    throw Refusal(op + ": " + refusal.what(), refusal.remedy());
+  }
+}
+
+Walker::Entries Walker::results_of(const NodeList& nodes, const std::vector<std::string>& names,
+                                   Scope& scope) {
+  walk(nodes, names, scope);
+  Entries results;
+  for (const std::string& name : names)
+    results.push_back(name.empty() ? Entry{} : look_up(name, scope));
+  return results;
+}
+
+Walker::Entries Walker::take_branch(OnnxNode& node, Scope& scope) {
+  const onnx::GraphProto& branch =
+      node.graph(node.constant_integer(0) != 0 ? "then_branch" : "else_branch");
+  Scope inner{&scope, scope.opset, scope.arguments, scope.caller, scope.depth + 1};
+  add_initializers(branch, inner);
+  std::vector<std::string> names;
+  std::ranges::transform(branch.output(), std::back_inserter(names), &onnx::ValueInfoProto::name);
+  return results_of(branch.node(), names, inner);
+}
+
+Walker::Entries Walker::call(const onnx::FunctionProto& function, OnnxNode& node,
+                             const onnx::NodeProto& proto, Scope inner) {
+  AttributeMap arguments = node.take_attributes();
+  for (const onnx::AttributeProto& fallback : function.attribute_proto())
+    arguments.emplace(fallback.name(), &fallback);
+  inner.arguments = &arguments;
+  inner.opset = default_opset(function.opset_import(), inner.opset);
+  require(node.input_count() <= function.input_size(), "it takes at most {} inputs",
+          function.input_size());
+  for (int index = 0; index < function.input_size(); ++index) {
+    if (node.has_input(index)) {
+      inner.entries[function.input(index)] = node.entry(index);
+    } else {
+      inner.absent.insert(function.input(index));
+    }
+  }
+  std::vector<std::string> names;
+  for (int index = 0; index < std::min(proto.output_size(), function.output_size()); ++index) {
+    names.push_back(proto.output(index).empty() ? "" : function.output(index));
+  }
+  return results_of(function.node(), names, inner);
+}
+
+void add_initializers(const onnx::GraphProto& graph, Scope& scope) {
+  for (const onnx::TensorProto& tensor : graph.initializer())
+    scope.initializers[tensor.name()] = &tensor;
+  for (const onnx::SparseTensorProto& tensor : graph.sparse_initializer()) {
+    scope.withheld[tensor.values().name()] = "sparse initializers are not supported";
+  }
+}
+
+int default_opset(const google::protobuf::RepeatedPtrField<onnx::OperatorSetIdProto>& imports,
+                  int fallback) {
+  const auto found =
+      std::ranges::find_if(imports, is_default_domain, &onnx::OperatorSetIdProto::domain);
+  if (found == imports.end()) return fallback;
+  require(found->version() >= 1 && found->version() <= newest_opset,
+          "opset {} is not supported; the newest is {}", found->version(), newest_opset);
+  return static_cast<int>(found->version());
+}
+
+}  // namespace pipit::compiler

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <variant>
+
+#include "apps/compiler/graph/constant.h"
+
+namespace pipit::compiler {
+
+/// The shapes of some inputs, by name.
+using ShapeSet = std::map<std::string, Shape>;
+
+/// Numbers as the user typed them, separated by commas, or a whole tensor.
+using FixedValue = std::variant<std::string, Constant>;
+
+struct StateLink {
+  std::string output;
+  std::string input;
+};
+
+/// Which part of an ONNX graph to take, and what its inputs are.
+struct ImportOptions {
+  ShapeSet shapes;
+  std::map<std::string, FixedValue> constants;
+  /// Tensors that replace the graph's outputs.
+  std::vector<std::string> outputs;
+  std::vector<StateLink> states;
+};
+
+struct ImageRecipe {
+  std::vector<float> mean;
+  std::vector<float> std;
+  float crop_fraction = 0;
+};
+
+struct Options {
+  /// Its shapes apply to every program.
+  ImportOptions import;
+  /// One program for each, on each device.
+  std::vector<ShapeSet> shape_sets{{}};
+  std::vector<std::string> labels;
+  std::optional<ImageRecipe> image_recipe;
+};
+
+}  // namespace pipit::compiler

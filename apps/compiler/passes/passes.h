@@ -1,0 +1,29 @@
+// Each pass keeps the graph's meaning, and leaves it valid and pruned.
+#pragma once
+
+#include "apps/compiler/graph/graph.h"
+
+namespace pipit::compiler {
+
+/// Moves transposes and reshapes below element-wise steps, where they cancel or stop hiding a
+/// fusion.
+void sink_views(Graph& graph);
+/// Recognises SiLU, hard swish, GELU and Mish in the products that exporters spell them as.
+void fuse_activations(Graph& graph);
+/// Recognises layer normalisation in its spelt-out form.
+void fuse_normalizations(Graph& graph);
+/// Turns zeros around a convolution's input into its padding.
+void fold_padding(Graph& graph);
+/// Folds constant scales and shifts of each channel, BatchNorm among them, into weights and a bias.
+void fold_scales(Graph& graph);
+/// Appends element-wise steps to the epilogue of the step before them.
+void fuse_epilogues(Graph& graph);
+
+inline void optimize(Graph& graph) {
+  for (const auto pass : {fuse_activations, fuse_normalizations, sink_views, fold_padding,
+                          fold_scales, fuse_epilogues}) {
+    pass(graph);
+  }
+}
+
+}  // namespace pipit::compiler

@@ -1,0 +1,57 @@
+#include "apps/compiler/plan/schedule.h"
+
+namespace pipit::compiler {
+
+std::vector<int> ScheduledStep::tensors() const {
+  std::vector<int> all = operands();
+  all.insert(all.end(), outputs.begin(), outputs.end());
+  return all;
+}
+
+int Schedule::add_tensor(int buffer, Layout layout) {
+  tensors.push_back({buffer, std::move(layout)});
+  return buffers[buffer].tensors.emplace_back(static_cast<int>(tensors.size()) - 1);
+}
+
+int Schedule::add_buffer(Role role, DataType type, const Layout& dense_layout) {
+  buffers.push_back({role, type, element_count(dense_layout.shape)});
+  return add_tensor(static_cast<int>(buffers.size()) - 1,
+                    {dense_layout.shape, dense_layout.strides});
+}
+
+bool Schedule::covers_its_buffer(int tensor) const {
+  const Layout& layout = tensors[tensor].layout;
+  return element_count(layout.shape) == buffer_of(tensor).elements && layout.is_dense();
+}
+
+void Schedule::merge_buffers(int from, int to) {
+  for (const int tensor : std::exchange(buffers[from].tensors, {})) {
+    tensors[tensor].buffer = to;
+    buffers[to].tensors.push_back(tensor);
+  }
+}
+
+std::vector<Lifetime> Schedule::lifetimes() const {
+  const int end = std::max(static_cast<int>(steps.size()) - 1, 0);
+  std::vector<Lifetime> result(buffers.size());
+  for (int index = 0; index < std::ssize(steps); ++index) {
+    for (const int tensor : steps[index].tensors()) {
+      Lifetime& lifetime = result[tensors[tensor].buffer];
+      lifetime = {lifetime.last < 0 ? index : lifetime.first, index};
+    }
+  }
+  for (const ScheduledPort& input : inputs) result[tensors[input.tensor].buffer] = {0, end};
+  for (const ScheduledPort& output : outputs) result[tensors[output.tensor].buffer].last = end;
+  return result;
+}
+
+bool is_pixel_major(const Layout& image) {
+  const int64_t channels = image.shape[1];
+  const Axes order = channels_last(image.rank());
+  const auto pixels = image.transposed(order).reshaped(
+      {element_count(image.shape) / std::max<int64_t>(channels, 1), channels});
+  return pixels && (channels == 1 || pixels->strides[1] == 1) &&
+         (pixels->shape[0] == 1 || pixels->strides[0] >= channels);
+}
+
+}  // namespace pipit::compiler

@@ -1,0 +1,89 @@
+// A program in the making: steps over strided views of buffers.
+#pragma once
+
+#include "apps/compiler/graph/graph.h"
+
+namespace pipit::compiler {
+
+enum class Role { temporary, input, output, state, constant };
+
+struct Buffer {
+  Role role = Role::temporary;
+  DataType type = DataType::f32;
+  int64_t elements = 0;
+  /// Dense, for the role of constant.
+  Constant contents;
+  /// Every tensor that views it. None once it has moved into another buffer.
+  std::vector<int> tensors;
+  /// In bytes, from the start of its region.
+  uint64_t offset = 0;
+
+  uint64_t bytes() const { return elements * element_bytes(type); }
+  bool is_in_arena() const { return role <= Role::output; }
+};
+
+struct PlacedTensor {
+  int buffer = 0;
+  Layout layout;
+};
+
+struct ScheduledStep : Computation<int> {
+  /// The ONNX tensor that the step completes, if one survives fusion.
+  std::string result_name;
+  int result = -1;
+
+  std::vector<int> tensors() const;
+};
+
+struct ScheduledPort {
+  std::string name;
+  int tensor = 0;
+  std::optional<Quantization> quantization;
+};
+
+/// The first and the last step during which a buffer holds something.
+struct Lifetime {
+  int first = 0;
+  int last = -1;
+};
+
+struct Schedule {
+  Device device = Device::cpu;
+  std::vector<Buffer> buffers;
+  std::vector<PlacedTensor> tensors;
+  std::vector<ScheduledStep> steps;
+  std::vector<ScheduledPort> inputs, outputs, states, fixed_inputs;
+  uint64_t arena_bytes = 0;
+  uint64_t live_bytes = 0;
+  uint64_t state_bytes = 0;
+
+  int add_tensor(int buffer, Layout layout);
+  /// A new buffer, and the tensor that covers it.
+  int add_buffer(Role role, DataType type, const Layout& dense_layout);
+
+  const Buffer& buffer_of(int tensor) const { return buffers[tensors[tensor].buffer]; }
+  bool covers_its_buffer(int tensor) const;
+  /// Hands the tensors of buffer `from` to buffer `to`, with their layouts as they are.
+  void merge_buffers(int from, int to);
+
+  /// For each buffer. Inputs live throughout, and outputs to the end.
+  std::vector<Lifetime> lifetimes() const;
+};
+
+/// Whether channels are adjacent and pixels evenly spaced, as windowed kernels want them.
+bool is_pixel_major(const Layout& image);
+
+constexpr bool is_windowed(Op op) {
+  return op == Op::convolution || op == Op::transposed_convolution || op == Op::pool;
+}
+
+/// Gives every value strides, with a copy wherever a view or an op needs another order.
+Schedule assign_layouts(const Graph& graph);
+/// Lets steps write straight to where their result would be copied: a concat's slot, an output.
+void elide_copies(Schedule& schedule);
+/// Lets a step overwrite an operand that nothing reads afterwards.
+void work_in_place(Schedule& schedule);
+/// Gives buffers their offsets. Two share memory only if their lifetimes do not meet.
+void plan_arena(Schedule& schedule);
+
+}  // namespace pipit::compiler

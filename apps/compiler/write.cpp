@@ -1,0 +1,193 @@
+#include "apps/compiler/write.h"
+
+#include <unordered_map>
+
+#include "schema/file_header.h"
+
+namespace pipit::compiler {
+namespace {
+
+using flatbuffers::Offset;
+
+/// The constants section. It refers to the schedules' buffers, which must outlive it.
+class ConstantPool {
+ public:
+  uint64_t add(std::span<const std::byte> bytes) {
+    const auto [entry, is_new] =
+        offsets_.try_emplace({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, size_);
+    if (is_new) size_ += align_up(bytes.size());
+    return entry->second;
+  }
+
+  uint64_t size() const { return size_; }
+
+  void copy_to(std::byte* section) const {
+    for (const auto& [bytes, offset] : offsets_)
+      std::ranges::copy(std::as_bytes(std::span(bytes)), section + offset);
+  }
+
+ private:
+  std::unordered_map<std::string_view, uint64_t> offsets_;
+  uint64_t size_ = 0;
+};
+
+/// For each device and constant, the latest program and step that had it as weights.
+using WeightReaders = std::map<std::pair<Device, uint64_t>, std::pair<int, int>>;
+
+fb::Activation encode(const Activation& activation) {
+  return {activation.function, activation.alpha, activation.beta};
+}
+
+template <class T>
+const std::vector<T>* unless_empty(const std::vector<T>& items) {
+  return items.empty() ? nullptr : &items;
+}
+
+// Arguments that write to the builder get statements of their own: the order in which a call's
+// arguments are evaluated differs between compilers, and the file must not.
+class ProgramWriter {
+ public:
+  ProgramWriter(flatbuffers::FlatBufferBuilder& builder, const Schedule& schedule)
+      : builder_(builder), schedule_(schedule), indices_(schedule.tensors.size(), -1) {}
+
+  std::vector<Offset<fb::Port>> ports(const std::vector<ScheduledPort>& list) {
+    std::vector<Offset<fb::Port>> result;
+    for (const auto& [name, id, quantization] : list) {
+      const int index = tensor(id);
+      const fb::Quantization scale =
+          quantization ? fb::Quantization(quantization->scale, quantization->zero_point)
+                       : fb::Quantization();
+      result.push_back(
+          fb::CreatePortDirect(builder_, name.c_str(), index, quantization ? &scale : nullptr));
+    }
+    return result;
+  }
+
+  Offset<fb::Program> program(int index, WeightReaders& readers) {
+    const auto inputs = ports(schedule_.inputs), outputs = ports(schedule_.outputs);
+    std::vector<Offset<fb::Step>> steps;
+    for (const ScheduledStep& entry : schedule_.steps) {
+      std::pair twin{-1, -1};
+      if (has_weights(entry.op) && schedule_.buffer_of(entry.inputs[1]).role == Role::constant) {
+        const std::pair key{schedule_.device, schedule_.buffer_of(entry.inputs[1]).offset};
+        twin = std::exchange(readers.try_emplace(key, twin).first->second,
+                             {index, static_cast<int>(steps.size())});
+      }
+      steps.push_back(step(entry, twin));
+    }
+    return fb::CreateProgramDirect(builder_, schedule_.device, &tensors_, &steps, nullptr, &inputs,
+                                   &outputs, schedule_.arena_bytes, schedule_.live_bytes);
+  }
+
+ private:
+  /// The index in the file of a tensor of the schedule, which is written on first use.
+  int tensor(int id) {
+    if (id < 0 || indices_[id] >= 0) return id < 0 ? -1 : indices_[id];
+    const Buffer& buffer = schedule_.buffer_of(id);
+    const Tensor view = schedule_.tensors[id].layout.as_tensor(buffer.type);
+    const std::vector shape(view.shape.begin(), view.shape.begin() + view.rank);
+    const std::vector strides(view.strides.begin(), view.strides.begin() + view.rank);
+    Storage storage = buffer.role == Role::state ? Storage::state : Storage::arena;
+    if (buffer.role == Role::constant) storage = Storage::constant;
+    tensors_.push_back(fb::CreateTensorDirect(builder_, view.type, storage,
+                                              buffer.offset + view.offset, &shape, &strides));
+    return indices_[id] = static_cast<int>(tensors_.size()) - 1;
+  }
+
+  std::vector<int> tensors(std::vector<int> ids) {
+    for (int& id : ids) id = tensor(id);
+    return ids;
+  }
+
+  Offset<fb::Step> step(const ScheduledStep& entry, std::pair<int, int> twin) {
+    const Attributes& a = entry.attributes;
+    const auto inputs = tensors(entry.inputs), outputs = tensors(entry.outputs);
+    const int result = tensor(entry.result);
+    std::vector<Offset<fb::Stage>> epilogue;
+    for (const auto& stage : entry.epilogue) {
+      const fb::Activation activation = encode(stage);
+      epilogue.push_back(
+          fb::CreateStage(builder_, &activation, tensor(stage.operand), stage.swapped));
+    }
+    std::vector<fb::WindowAxis> window;
+    for (const WindowAxis& w : a.window)
+      window.emplace_back(w.size, w.stride, w.dilation, w.pad_begin, w.pad_end);
+    std::vector<fb::Activation> activations;
+    std::ranges::transform(a.activations, std::back_inserter(activations), encode);
+    std::vector<Offset<flatbuffers::String>> nodes;
+    for (const std::string& source : entry.sources)
+      nodes.push_back(builder_.CreateSharedString(source));
+    return fb::CreateStepDirect(
+        builder_, entry.op, &inputs, &outputs, unless_empty(epilogue), unless_empty(window),
+        a.groups, a.axis, a.axes, a.reduction, a.count_padding, a.epsilon, a.interpolation,
+        a.border, a.align_corners, unless_empty(activations), a.gate_limit, a.reset_after_product,
+        unless_empty(nodes), result < 0 ? nullptr : entry.result_name.c_str(), result, twin.first,
+        twin.second);
+  }
+
+  flatbuffers::FlatBufferBuilder& builder_;
+  const Schedule& schedule_;
+  std::vector<int> indices_;
+  std::vector<Offset<fb::Tensor>> tensors_;
+};
+
+void describe_model(flatbuffers::FlatBufferBuilder& builder, const std::vector<Schedule>& schedules,
+                    const Options& options) {
+  std::vector<Offset<fb::Program>> programs;
+  std::vector<Offset<fb::Port>> states, fixed_inputs;
+  WeightReaders readers;
+  for (const Schedule& schedule : schedules) {
+    ProgramWriter writer(builder, schedule);
+    if (programs.empty()) {
+      states = writer.ports(schedule.states);
+      fixed_inputs = writer.ports(schedule.fixed_inputs);
+    }
+    programs.push_back(writer.program(static_cast<int>(programs.size()), readers));
+  }
+  std::vector<Offset<flatbuffers::String>> labels;
+  for (const std::string& label : options.labels) labels.push_back(builder.CreateString(label));
+
+  Offset<fb::ImageRecipe> recipe;
+  if (const auto& image = options.image_recipe) {
+    recipe = fb::CreateImageRecipeDirect(builder, &image->mean, &image->std, image->crop_fraction);
+  }
+  fb::FinishModelBuffer(
+      builder,
+      fb::CreateModelDirect(builder, &programs, schedules[0].state_bytes, unless_empty(labels),
+                            recipe, unless_empty(states), unless_empty(fixed_inputs)));
+}
+
+std::vector<std::byte> assemble_file(std::span<const std::byte> description,
+                                     const ConstantPool& pool) {
+  constexpr size_t shared = offsetof(FileHeader, version), gap = sizeof(FileHeader) - shared;
+  FileHeader header{.version = format_version};
+  std::memcpy(&header, description.data(), shared);
+  header.root_offset += gap;
+  header.constants_offset = align_up(description.size() + gap);
+  header.file_bytes = header.constants_offset + pool.size();
+
+  std::vector<std::byte> file(header.file_bytes);
+  std::ranges::copy(description.subspan(shared), file.data() + sizeof header);
+  pool.copy_to(file.data() + header.constants_offset);
+  std::memcpy(file.data(), &header, sizeof header);
+  header.checksum = file_checksum(file);
+  std::memcpy(file.data(), &header, sizeof header);
+  return file;
+}
+
+}  // namespace
+
+std::vector<std::byte> write_model(std::vector<Schedule> schedules, const Options& options) {
+  ConstantPool pool;
+  for (Schedule& schedule : schedules) {
+    for (Buffer& buffer : schedule.buffers) {
+      if (buffer.role == Role::constant) buffer.offset = pool.add(buffer.contents.bytes());
+    }
+  }
+  flatbuffers::FlatBufferBuilder builder;
+  describe_model(builder, schedules, options);
+  return assemble_file(std::as_bytes(std::span(builder.GetBufferPointer(), builder.GetSize())),
+                       pool);
+}
+
+}  // namespace pipit::compiler

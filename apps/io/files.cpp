@@ -1,0 +1,69 @@
+#include "apps/io/files.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <sstream>
+
+namespace pipit::io {
+namespace {
+
+namespace fs = std::filesystem;
+
+[[noreturn]] void fail(std::string_view verb, const fs::path& path, std::string_view cause) {
+  throw std::runtime_error(fmt::format("cannot {} {}: {}", verb, path.string(), cause));
+}
+
+/// 0, or the error number.
+int write_and_close(int file, std::span<const std::byte> bytes) {
+  int failure = 0;
+  while (failure == 0 && !bytes.empty()) {
+    const ssize_t written = write(file, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) failure = errno;
+    bytes = bytes.subspan(std::max<ssize_t>(written, 0));
+  }
+  return close(file) != 0 && failure == 0 ? errno : failure;
+}
+
+}  // namespace
+
+std::ifstream open_for_reading(const fs::path& path) {
+  std::ifstream file(path, std::ios::binary);
+  if (!file) fail("read", path, std::strerror(errno));
+  if (fs::is_directory(path)) fail("read", path, std::strerror(EISDIR));
+  return file;
+}
+
+std::string read_file(const fs::path& path) {
+  std::ostringstream contents;
+  contents << open_for_reading(path).rdbuf();
+  return std::move(contents).str();
+}
+
+PendingFiles::~PendingFiles() {
+  std::error_code ignored;
+  for (const Pending& file : files_) fs::remove(file.temporary, ignored);
+}
+
+void PendingFiles::add(const fs::path& path, std::span<const std::byte> bytes) {
+  // A rename would replace a link, or a device such as /dev/null, in place of writing to it.
+  const fs::path target = fs::weakly_canonical(path);
+  if (fs::exists(target) && !fs::is_regular_file(target))
+    fail("write", path, "it is not a regular file");
+  const fs::path temporary =
+      target.parent_path() / fmt::format(".pipit-{}-{}.tmp", getpid(), files_.size());
+  const int file = open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  if (file < 0) fail("write", path, std::strerror(errno));
+  files_.push_back({temporary, target});
+  if (const int failure = write_and_close(file, bytes)) fail("write", path, std::strerror(failure));
+  if (fs::exists(target)) fs::permissions(temporary, fs::status(target).permissions());
+}
+
+void PendingFiles::commit() {
+  for (const Pending& file : files_) fs::rename(file.temporary, file.target);
+  files_.clear();
+}
+
+}  // namespace pipit::io

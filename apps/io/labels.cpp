@@ -1,0 +1,28 @@
+#include "apps/io/labels.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
+#include <fmt/format.h>
+#include <utf8_validity.h>
+
+#include "apps/io/files.h"
+
+namespace pipit::io {
+
+std::vector<std::string> read_labels(const std::filesystem::path& path) {
+  const std::string text = absl::StrReplaceAll(absl::StripPrefix(read_file(path), "\xEF\xBB\xBF"),
+                                               {{"\r\n", "\n"}, {"\r", "\n"}});
+  if (!utf8_range::IsStructurallyValid(text) || text.find('\0') != std::string::npos) {
+    throw std::runtime_error(
+        fmt::format("cannot read {}: it is not UTF-8 text; save it as UTF-8", path.string()));
+  }
+  std::vector<std::string> labels = absl::StrSplit(text, '\n');
+  for (std::string& label : labels) absl::StripAsciiWhitespace(&label);
+  while (!labels.empty() && labels.back().empty()) labels.pop_back();
+  if (labels.empty()) throw std::runtime_error(fmt::format("{} holds no labels", path.string()));
+  return labels;
+}
+
+}  // namespace pipit::io

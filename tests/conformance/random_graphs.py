@@ -1,0 +1,65 @@
+"""Compares Pipit with unoptimised ONNX Runtime on random graphs."""
+
+import argparse
+import sys
+
+import numpy as np
+import onnxruntime
+from onnx.reference import ReferenceEvaluator
+
+from tests.conformance.graph_generator import Generator
+from tests.conformance.graph_recipes import RECIPES
+from tests.conformance.runner import RefusedError, Runner, error_of
+
+TOLERANCE = 1e-4
+
+
+def run_onnxruntime(model: bytes, feed: dict[str, np.ndarray]) -> list[np.ndarray]:
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4
+    return list(onnxruntime.InferenceSession(model, options).run(None, feed))
+
+
+def worst_error(outputs: list[np.ndarray], expected: list[np.ndarray]) -> float:
+    return max(error_of(got, np.asarray(right)) for got, right in zip(outputs, expected, strict=True))
+
+
+def check(runner: Runner, seed: int) -> str:
+    """What went wrong with the graph of this seed, or nothing."""
+    generator = Generator(seed)
+    model = generator.build(RECIPES)
+    try:
+        results = runner.run(model.SerializeToString(), generator.feed)
+    except (RefusedError, AssertionError) as failure:
+        return str(failure)
+    expected = run_onnxruntime(model.SerializeToString(), generator.feed)
+    for target, outputs in results.items():
+        if (error := worst_error(outputs, expected)) <= TOLERANCE:
+            continue
+        # ONNX Runtime has bugs of its own, so the specification's evaluator has the last word.
+        specified = list(ReferenceEvaluator(model).run(None, generator.feed))
+        if worst_error(outputs, specified) > TOLERANCE:
+            return f"{target.kernels} has an error of {error:.1e}"
+        print(f"seed {seed}: ONNX Runtime departs from the specification by {error:.1e}")
+    return ""
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("count", type=int)
+    parser.add_argument("--first", type=int, default=0, help="the first seed")
+    arguments = parser.parse_args()
+    failed = 0
+    with Runner() as runner:
+        for seed in range(arguments.first, arguments.first + arguments.count):
+            if problem := check(runner, seed):
+                print(f"seed {seed}: {problem}", flush=True)
+                failed += 1
+    print(f"{arguments.count - failed} passed, {failed} failed")
+    return 1 if failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

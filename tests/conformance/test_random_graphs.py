@@ -1,0 +1,9 @@
+import pytest
+
+from tests.conformance.random_graphs import check
+
+
+@pytest.mark.parametrize("first", range(0, 400, 50))
+def test_random_graphs_match_onnx_runtime(runner, first):
+    problems = {seed: check(runner, seed) for seed in range(first, first + 50)}
+    assert {seed: problem for seed, problem in problems.items() if problem} == {}

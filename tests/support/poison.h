@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstring>
+
+#include "apps/cli/session.h"
+#include "runtime/instance.h"
+
+namespace pipit::test {
+
+/// Fills the arena and scratch with NaN, so that reading what no step wrote shows in the outputs.
+inline void poison(cli::Session& session) {
+  const pipit_instance& instance = *session.instance().get();
+  std::memset(instance.region(Storage::arena), 0xff, session.memory().arena_bytes);
+  std::memset(instance.scratch, 0xff, session.memory().scratch_bytes);
+}
+
+}  // namespace pipit::test
