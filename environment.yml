@@ -28,3 +28,5 @@ dependencies:
   - pillow=12
   - pytest=9
   - python=3.11
+  - safetensors
+  - scikit-image=0.26

@@ -1,5 +1,32 @@
 find_package(doctest CONFIG REQUIRED)
 find_package(Python REQUIRED COMPONENTS Interpreter)
 
+file(GLOB sources CONFIGURE_DEPENDS support/*.cpp)
+file(GLOB_RECURSE tests CONFIGURE_DEPENDS *_test.cpp)
+add_executable(pipit_tests ${sources} ${tests})
+target_link_libraries(pipit_tests PRIVATE pipit_commands doctest::doctest)
+# Tests spend their time in the code under test, so optimising them only slows the build.
+target_compile_options(pipit_tests PRIVATE -O0)
+# For runtime/allocation_test.cpp.
+foreach(function malloc calloc realloc aligned_alloc _Znwm _Znam _ZnwmSt11align_val_t)
+  target_link_options(pipit_tests PRIVATE LINKER:--wrap=${function})
+endforeach()
+foreach(folder schema runtime platforms kernels compiler)
+  add_test(NAME ${folder} COMMAND pipit_tests --source-file=*/tests/${folder}/*)
+endforeach()
+
+add_executable(pipit_c_program runtime/c_program.c)
+target_include_directories(pipit_c_program PRIVATE ${PROJECT_SOURCE_DIR}/runtime/include)
+# By path, so that CMake adds neither oneDNN nor the C++ runtime.
+target_link_libraries(pipit_c_program PRIVATE $<TARGET_FILE:pipit> Threads::Threads m)
+target_link_options(pipit_c_program PRIVATE LINKER:--gc-sections)
+add_dependencies(pipit_c_program pipit)
+
 add_executable(pipit_case_runner conformance/case_runner.cpp)
 target_link_libraries(pipit_case_runner PRIVATE pipit_commands nlohmann_json::nlohmann_json)
+
+foreach(folder cli conformance)
+  add_test(NAME ${folder} COMMAND Python::Interpreter -m pytest -q -p no:cacheprovider tests/${folder}
+           WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${folder} PROPERTIES ENVIRONMENT PIPIT_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+endforeach()

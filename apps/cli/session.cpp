@@ -7,17 +7,19 @@
 namespace pipit::cli {
 namespace {
 
-constexpr std::array all_libraries{&pipit_onednn_kernels, &pipit_reference_kernels};
-
 const pipit_kernel_library* find_library(const std::string& name) {
   Strings names;
-  for (const pipit_kernel_library* library : all_libraries) {
+  for (const pipit_kernel_library* library : cpu_libraries()) {
     if (names.emplace_back(pipit_kernel_library_name(library)) == name) return library;
   }
   fail("there is no kernel library \"{}\"; there are {}", name, fmt::join(names, ", "));
 }
 
 }  // namespace
+
+std::vector<const pipit_kernel_library*> cpu_libraries() {
+  return {&pipit_onednn_kernels, &pipit_reference_kernels};
+}
 
 void check(const Status& status) {
   if (!status.ok()) fail("{}", status.message());
@@ -42,7 +44,7 @@ Session::Session(Model model, const RunSettings& settings) : model_(std::move(mo
     fail("cannot use device \"{}\": this build runs on the CPU only", settings.device);
   std::vector<const pipit_kernel_library*> libraries;
   std::ranges::transform(settings.kernels, std::back_inserter(libraries), find_library);
-  if (libraries.empty()) libraries.assign(all_libraries.begin(), all_libraries.end());
+  if (libraries.empty()) libraries = cpu_libraries();
   libraries.push_back(&pipit_reference_kernels);
 
   Strings nodes(settings.pins.size());

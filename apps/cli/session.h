@@ -25,6 +25,9 @@ std::pair<std::string, std::string> split_assignment(std::string_view flag,
 
 Model open_model(const std::string& path);
 
+/// In the default order of preference.
+std::vector<const pipit_kernel_library*> cpu_libraries();
+
 /// A model, the contexts that the settings ask for, and an instance.
 class Session {
  public:

@@ -35,7 +35,8 @@ std::vector<float> read_photo(const std::filesystem::path& path, const PhotoFit&
   std::vector<float> pixels(fit.width * fit.height * fit.channels);
   try {
     Magick::Image image;
-    image.quiet(true);
+    // Not quiet: a truncated JPEG gives only a warning, and a grey picture.
+    image.quiet(false);
     image.read(Magick::Blob(file.data(), file.size()));
     image.autoOrient();
     image.colorSpace(Magick::RGBColorspace);

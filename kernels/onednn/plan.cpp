@@ -23,6 +23,14 @@ Tensor with_dense_strides(Tensor tensor, Order order) {
   return tensor;
 }
 
+Layout layout_in(const Tensor& dense, Order order) {
+  if (order != Order::rows) return layout_of(dense);
+  const int32_t columns = dense.shape[dense.rank - 1];
+  return layout_of({.rank = 2,
+                    .shape = {static_cast<int32_t>(dense.elements() / columns), columns},
+                    .strides = {columns, 1}});
+}
+
 bool has_strides_of(const Tensor& a, const Tensor& b) {
   for (int axis = 0; axis < a.rank; ++axis) {
     if (a.shape[axis] > 1 && a.strides[axis] != b.strides[axis]) return false;
@@ -64,7 +72,7 @@ const_dnnl_memory_desc_t Plan::add(int slot, Layout layout, const Operand& opera
 
 const_dnnl_memory_desc_t Plan::read(int slot, const Tensor& tensor, Order order) {
   const Operand operand = dense(tensor, order);
-  return add(slot, layout_of(operand.tensor), operand);
+  return add(slot, layout_in(operand.tensor, order), operand);
 }
 
 const_dnnl_memory_desc_t Plan::pass(int slot, const Tensor& tensor) {
@@ -149,7 +157,8 @@ const_dnnl_memory_desc_t Plan::write(Order order, const Tensor* shaped_as) {
           dnnl_success) {
     return nullptr;
   }
-  return add(DNNL_ARG_DST, layout_of(shaped_as != nullptr ? *shaped_as : result.tensor), result);
+  return add(DNNL_ARG_DST, layout_in(shaped_as != nullptr ? *shaped_as : result.tensor, order),
+             result);
 }
 
 const_dnnl_memory_desc_t Plan::pack(const Tensor& tensor) {

@@ -7,8 +7,9 @@
 
 namespace pipit::onednn {
 
-/// The order of the axes in a dense tensor.
-enum class Order { row_major, channels_last };
+/// The order of the axes in a dense tensor. `rows` is row-major, and shown to oneDNN as a matrix:
+/// with more axes, its element-wise code gets operands that vary along the last one wrong.
+enum class Order { row_major, rows, channels_last };
 
 /// A tensor as oneDNN sees it: the step's own, or a dense stand-in at an offset in scratch.
 struct Operand {

@@ -31,18 +31,22 @@ Tensor split_into_groups(const Tensor& weights, int32_t groups) {
   return result;
 }
 
-Tensor without_batch_broadcast(Tensor matrices) {
+/// One matrix, if the whole batch shares it. oneDNN gets some partly shared batches wrong, so those
+/// stay at full size.
+Tensor without_batch_broadcast(const Tensor& matrices) {
+  Tensor shared = matrices;
   for (int axis = 0; axis < matrices.rank - 2; ++axis) {
-    if (!matrices.varies_along(axis)) matrices.shape[axis] = 1;
+    if (matrices.varies_along(axis)) return matrices;
+    shared.shape[axis] = 1;
   }
-  return matrices;
+  return shared;
 }
 
 const_dnnl_memory_desc_t read_matrices(Plan& plan, int slot, const Tensor& tensor) {
   const int row = tensor.rank - 2, column = tensor.rank - 1;
   const bool has_lines = std::min(tensor.shape[row], tensor.shape[column]) > 1 &&
                          std::min(tensor.strides[row], tensor.strides[column]) == 1;
-  return plan.attempt.is_bold && has_lines && !tensor.is_row_major()
+  return plan.attempt.is_bold && has_lines && !tensor.is_row_major() && layout_of(tensor)
              ? plan.pass(slot, tensor)
              : plan.read(slot, tensor, Order::row_major);
 }
@@ -98,8 +102,9 @@ void describe_matmul(Plan& plan) {
   const Step& step = plan.step;
   const Tensor b = without_batch_broadcast(step.inputs[1]);
   const auto* left = read_matrices(plan, DNNL_ARG_SRC, step.inputs[0]);
-  const auto* right =
-      b.storage == Storage::constant ? plan.pack(b) : read_matrices(plan, DNNL_ARG_WEIGHTS, b);
+  const auto* right = b.storage == Storage::constant && layout_of(b)
+                          ? plan.pack(b)
+                          : read_matrices(plan, DNNL_ARG_WEIGHTS, b);
   const auto* bias = plan.bias(b.rank - 1, false);
   const auto* output = plan.write(Order::row_major);
   dnnl_matmul_primitive_desc_create(Out(plan.description), plan.engine, left, right, bias, output,
@@ -118,14 +123,14 @@ void describe_elementwise(Plan& plan) {
   const Algorithm algorithm = algorithm_of(first);
   if (plan.step.epilogue.empty() || !algorithm) return;
   plan.taken_stages = 1;
-  const auto* input = plan.read(DNNL_ARG_SRC, plan.step.inputs[0], Order::row_major);
+  const auto* input = plan.read(DNNL_ARG_SRC, plan.step.inputs[0], Order::rows);
   if (takes_operand(first.function)) {
-    const auto* operand = plan.first_operand(DNNL_ARG_SRC_1, Order::row_major);
-    const auto* output = plan.write(Order::row_major);
+    const auto* operand = plan.first_operand(DNNL_ARG_SRC_1, Order::rows);
+    const auto* output = plan.write(Order::rows);
     dnnl_binary_primitive_desc_create(Out(plan.description), plan.engine, algorithm.kind, input,
                                       operand, output, plan.attribute.get());
   } else {
-    const auto* output = plan.write(Order::row_major);
+    const auto* output = plan.write(Order::rows);
     dnnl_eltwise_forward_primitive_desc_create(
         Out(plan.description), plan.engine, dnnl_forward_inference, algorithm.kind, input, output,
         algorithm.alpha, algorithm.beta, plan.attribute.get());
@@ -164,9 +169,9 @@ void describe_softmax(Plan& plan) {
 
 void describe_normalize(Plan& plan) {
   const Step& step = plan.step;
-  if (step.output().rank < 2 || step.axes != 1U << (step.output().rank - 1)) return;
-  const auto* input = plan.read(DNNL_ARG_SRC, step.inputs[0], Order::row_major);
-  const auto* output = plan.write(Order::row_major);
+  if (step.axes != 1U << (step.output().rank - 1)) return;
+  const auto* input = plan.read(DNNL_ARG_SRC, step.inputs[0], Order::rows);
+  const auto* output = plan.write(Order::rows);
   dnnl_layer_normalization_forward_primitive_desc_create(
       Out(plan.description), plan.engine, dnnl_forward_inference, input, output, nullptr,
       step.epsilon, step.op == Op::normalize ? dnnl_normalization_flags_none : dnnl_rms_norm,

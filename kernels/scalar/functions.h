@@ -160,7 +160,8 @@ PIPIT_SCALAR T apply_to_bits(Function function, T x, T y) {
     case bit_or: return x | y;
     case bit_xor: return x ^ y;
     case shift_left: return shifts_all_out ? T{0} : static_cast<T>(bits << y);
-    case shift_right: return shifts_all_out ? T{0} : static_cast<T>(bits >> y);
+    case shift_right:
+      return shifts_all_out ? static_cast<T>(is_negative(x) ? -1 : 0) : static_cast<T>(x >> y);
     default: return x;
   }
 }

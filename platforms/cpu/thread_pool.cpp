@@ -12,7 +12,12 @@
 namespace pipit {
 namespace {
 
-using Clock = std::chrono::steady_clock;
+// std::chrono's clocks would link the C++ runtime.
+std::chrono::nanoseconds now() {
+  timespec time{};
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+}
 
 /// Waits without sleeping: first on the clock alone, then giving the core to whoever wants it, so
 /// that more threads than cores still make progress.
@@ -20,13 +25,13 @@ class Spinner {
  public:
   /// Returns whether the wait is still shorter than a sleep and a wake-up are worth.
   bool spin() const {
-    const auto waited = Clock::now() - start_;
+    const auto waited = now() - start_;
     if (waited > std::chrono::microseconds(20)) sched_yield();
     return waited < std::chrono::microseconds(1000);
   }
 
  private:
-  Clock::time_point start_ = Clock::now();
+  std::chrono::nanoseconds start_ = now();
 };
 
 // std::atomic::wait would bring libstdc++'s global table of waiters.

@@ -39,7 +39,10 @@ def check(runner: Runner, seed: int) -> str:
         if (error := worst_error(outputs, expected)) <= TOLERANCE:
             continue
         # ONNX Runtime has bugs of its own, so the specification's evaluator has the last word.
-        specified = list(ReferenceEvaluator(model).run(None, generator.feed))
+        try:
+            specified = list(ReferenceEvaluator(model).run(None, generator.feed))
+        except (ValueError, RuntimeError, IndexError):  # it has gaps too
+            specified = expected
         if worst_error(outputs, specified) > TOLERANCE:
             return f"{target.kernels} has an error of {error:.1e}"
         print(f"seed {seed}: ONNX Runtime departs from the specification by {error:.1e}")

@@ -7,3 +7,9 @@ from tests.conformance.random_graphs import check
 def test_random_graphs_match_onnx_runtime(runner, first):
     problems = {seed: check(runner, seed) for seed in range(first, first + 50)}
     assert {seed: problem for seed, problem in problems.items() if problem} == {}
+
+
+# oneDNN gave wrong answers for the broadcasts in these, as they were first described to it.
+@pytest.mark.parametrize("seed", [5059, 9073, 11642, 15223])
+def test_broadcasts_that_onednn_misreads(runner, seed):
+    assert check(runner, seed) == ""

@@ -1,0 +1,65 @@
+#include "tests/support/test_model.h"
+
+namespace pipit::test {
+namespace {
+
+void expect_onednn_alone(const std::string& graph) {
+  CAPTURE(graph);
+  const TestModel model(graph);
+  const cli::RunSettings settings{.threads = 2, .kernels = {"onednn"}};
+  const Strings libraries = model.libraries(settings);
+  CHECK(libraries == Strings(libraries.size(), "onednn"));
+  CHECK(model.error(settings) < 1e-5);
+}
+
+TEST_CASE("oneDNN has fast code for each kind of layer") {
+  for (const auto& [inputs, layer] : std::initializer_list<std::pair<std::string, std::string>>{
+           {"float[2,6,19] x, float[8,6,3] w", "Conv<pads = [2, 0], dilations = [2]>(x, w)"},
+           {"float[1,8,9,11] x, float[12,4,3,2] w",
+            "Conv<group = 2, pads = [0, 1, 2, 0], strides = [2, 1]>(x, w)"},
+           {"float[1,16,9,9] x, float[16,1,3,3] w", "Conv<group = 16, pads = [1, 1, 1, 1]>(x, w)"},
+           {"float[1,4,5,6,7] x, float[6,2,2,3,3] w",
+            "Conv<group = 2, dilations = [2, 1, 1]>(x, w)"},
+           {"float[1,8,5,5] x, float[8,16,2,2] w", "ConvTranspose<strides = [2, 2]>(x, w)"},
+           {"float[1,8,5,5] x, float[16,8,3,3] computed", "Conv(x, computed)"},
+           {"float[1,8,9,9] x",
+            "MaxPool<kernel_shape = [3, 3], strides = [2, 2], pads = [0, 0, 1, 1]>(x)"},
+           {"float[1,8,4,6,6] x", "MaxPool<kernel_shape = [2, 2, 2]>(x)"},
+           {"float[1,8,9,9] x", "AveragePool<kernel_shape = [3, 3], pads = [1, 1, 1, 1]>(x)"},
+           {"float[1,8,4,6,6] x", "AveragePool<kernel_shape = [2, 3, 3]>(x)"},
+           {"float[2,8,4,6,6] x", "GlobalAveragePool(x)"},
+           {"float[2,8,6,6] x", "GlobalMaxPool(x)"},
+           {"float[3,5,7] x, float[3,7,9] other", "MatMul(x, other)"},
+           {"float[5,40] x", "Softmax(x)"},
+           {"float[5,40] x, float[40] w1, float[40] w2", "LayerNormalization(x, w1, w2)"},
+           {"float[4,5,6] x", "Transpose(x)"}}) {
+    expect_onednn_alone(std::string("(")
+                            .append(inputs)
+                            .append(") => (float[] y) { y = ")
+                            .append(layer)
+                            .append(" }"));
+  }
+}
+
+TEST_CASE("a convolution stays on oneDNN when an operand is strided or a stage is not a post-op") {
+  expect_onednn_alone(R"((float[1,8,7,7] x, float[16,8,1,1] w1, float[8,8,3,3] w2) => (float[] y) {
+      a = Conv(x, w1)
+      b, c = Split<axis = 1, num_outputs = 2>(a)
+      d = Conv<pads = [1, 1, 1, 1]>(b, w2)
+      e = Add(d, c)
+      f = Sin(e)
+      y = Concat<axis = 1>(a, f)
+    })");
+}
+
+TEST_CASE("a residual that is overwritten in place is read first, also by a late stage") {
+  expect_onednn_alone(R"((float[1,8,7,7] x, float[8,8,1,1] w1, float[8,8,1,1] w2) => (float[] y) {
+      a = Conv(x, w1)
+      b = Conv(x, w2)
+      c = Sin(b)
+      y = Add(c, a)
+    })");
+}
+
+}  // namespace
+}  // namespace pipit::test

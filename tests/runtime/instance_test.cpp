@@ -1,0 +1,183 @@
+#include <thread>
+
+#include "apps/cli/session.h"
+#include "tests/support/models.h"
+#include "tests/support/test_model.h"
+
+namespace pipit::test {
+namespace {
+
+struct Contexts {
+  Context cpu;
+  Context onednn;
+  std::array<const pipit_kernel_library*, 2> libraries{&pipit_onednn_kernels,
+                                                       &pipit_reference_kernels};
+
+  Contexts() {
+    REQUIRE(cpu.create_cpu(2).ok());
+    REQUIRE(onednn.create_onednn(cpu).ok());
+  }
+
+  InstanceOptions fast() const { return {onednn, libraries}; }
+  InstanceOptions plain() const { return {cpu, std::span(libraries).last(1)}; }
+};
+
+std::vector<float> run_on(Instance& instance, float value) {
+  pipit_tensor input{}, output{};
+  cli::check(instance.input(0, input));
+  cli::check(instance.output(0, output));
+  std::ranges::fill(floats_of(input), value);
+  cli::check(instance.run());
+  return {floats_of(output).begin(), floats_of(output).end()};
+}
+
+TEST_CASE("one schedule mixes libraries") {
+  const TestModel model(perceptron);
+  const cli::RunSettings mixed{.kernels = {"onednn"}, .pins = {"scores=reference"}};
+  CHECK(model.libraries(mixed) == Strings{"onednn", "reference"});
+  CHECK(model.libraries({.kernels = {"reference"}, .pins = {"scores=onednn"}}) ==
+        Strings{"reference", "onednn"});
+  CHECK(model.error(mixed) < 1e-6);
+  CHECK_THROWS_WITH(model.libraries({.pins = {"nothing=onednn"}}),
+                    doctest::Contains("cannot pin \"nothing\""));
+  CHECK_THROWS_WITH(model.libraries({.pins = {"hidden=onednn", "r=reference"}}),
+                    doctest::Contains("run as one step"));
+}
+
+TEST_CASE_FIXTURE(Contexts, "an instance takes exactly the measured bytes") {
+  const TestModel compiled(small_network);
+  const Model model = compiled.load();
+  pipit_memory memory{};
+  REQUIRE(Instance::measure(model, fast(), memory).ok());
+  CHECK(memory.block_bytes ==
+        memory.arena_bytes + memory.scratch_bytes + memory.packed_bytes + memory.state_bytes);
+  const std::unique_ptr<void, decltype(&std::free)> owner(
+      std::aligned_alloc(PIPIT_BLOCK_ALIGNMENT, memory.block_bytes), std::free);
+  const std::span block(static_cast<std::byte*>(owner.get()), memory.block_bytes);
+  Instance instance;
+  for (const size_t size :
+       {size_t{0}, size_t{64}, memory.arena_bytes + 8000, memory.block_bytes - 1}) {
+    CHECK(instance.create(model, fast(), block.first(size)).code() == PIPIT_OUT_OF_MEMORY);
+  }
+  CHECK(instance.create(model, fast(), block.subspan(8)).code() == PIPIT_INVALID_ARGUMENT);
+  REQUIRE(instance.create(model, fast(), block).ok());
+  CHECK(run_on(instance, 1).size() == 10);
+}
+
+TEST_CASE_FIXTURE(Contexts, "misuse gets a status") {
+  const TestModel compiled(perceptron);
+  const Model model = compiled.load();
+  Instance instance;
+  pipit_tensor tensor{};
+  CHECK(instance.run().code() == PIPIT_INVALID_ARGUMENT);
+  CHECK(instance.create(Model(), fast()).code() == PIPIT_INVALID_ARGUMENT);
+  CHECK(std::string(instance.create(model, {cpu, libraries}).message()) ==
+        "the onednn kernels need a oneDNN context");
+  REQUIRE(instance.create(model, fast()).ok());
+  CHECK(instance.input(1, tensor).code() == PIPIT_INVALID_ARGUMENT);
+  CHECK(std::string(instance.find_output("z", tensor).message()) ==
+        R"(there is no output "z"; the model has "y")");
+  CHECK(instance.find_input("x", tensor).ok());
+  CHECK(tensor.bytes == sizeof(float) * 2 * 16);
+  CHECK(pipit_context_destroy(onednn.get(), nullptr) == PIPIT_INVALID_ARGUMENT);
+  CHECK(pipit_context_destroy(cpu.get(), nullptr) == PIPIT_INVALID_ARGUMENT);
+}
+
+TEST_CASE_FIXTURE(Contexts,
+                  "instances on a CPU context and on the oneDNN context above it take turns") {
+  const TestModel compiled(small_network);
+  const Model model = compiled.load();
+  std::array<Instance, 3> instances;
+  std::array<int, 3> wrong{};
+  {
+    std::vector<std::jthread> threads;
+    for (size_t index = 0; index < instances.size(); ++index) {
+      REQUIRE(instances[index].create(model, index == 0 ? plain() : fast()).ok());
+      threads.emplace_back([&, index, expected = run_on(instances[index], 0.5F)] {
+        for (int run = 0; run < 20; ++run)
+          wrong[index] += run_on(instances[index], 0.5F) == expected ? 0 : 1;
+      });
+    }
+  }
+  CHECK(wrong == std::array{0, 0, 0});
+}
+
+TEST_CASE_FIXTURE(
+    Contexts,
+    "sets of shapes share weights and one arena, and the smallest that fits is selected") {
+  const char* graph = "(float[1,32,h,h2] x, float[64,32,3,3] w) => (float[] y) { y = Conv(x, w) }";
+  const auto square = [](int64_t side) { return compiler::ShapeSet{{"x", {1, 32, side, side}}}; };
+  const TestModel largest(graph, {.shape_sets = {square(40)}}),
+      all(graph, {.shape_sets = {square(40), square(20), square(30)}});
+  CHECK(all.file().size() < largest.file().size() + 2048);
+
+  const Model model = all.load();
+  pipit_memory one{}, three{};
+  Instance instance;
+  REQUIRE(Instance::measure(largest.load(), fast(), one).ok());
+  REQUIRE(instance.create(model, fast(), &three).ok());
+  CHECK(three.arena_bytes == one.arena_bytes);
+
+  const float expected = run_on(instance, 1)[0];
+  for (const auto& [height, width, side] : {std::array{20, 20, 20}, {21, 5, 30}, {1, 31, 40}}) {
+    REQUIRE(instance.select_shapes(std::array{pipit_shape{4, {1, 32, height, width}}}).ok());
+    const std::vector<float> output = run_on(instance, 1);
+    CHECK(std::ssize(output) == 64 * (side - 2) * (side - 2));
+    CHECK(output[0] == doctest::Approx(expected));
+  }
+  CHECK(std::string(instance.select_shapes(std::array{pipit_shape{4, {1, 32, 41, 1}}}).message()) ==
+        "no compiled set of shapes holds [1, 32, 41, 1]");
+}
+
+TEST_CASE_FIXTURE(Contexts,
+                  "weights are packed once for all the steps and programs that want one format") {
+  const std::string inputs =
+      "(float[4,64] x, float[n] z, float[64,64] w) => (float[] y, float[] r) { r = Relu(z) ";
+  const TestModel once(inputs + "y = MatMul(x, w) }");
+  const TestModel often(inputs + "a = MatMul(x, w) y = MatMul(a, w) }",
+                        {.shape_sets = {{{"z", {1}}}, {{"z", {2}}}}});
+  pipit_memory one{}, four{};
+  REQUIRE(Instance::measure(once.load(), fast(), one).ok());
+  REQUIRE(Instance::measure(often.load(), fast(), four).ok());
+  CHECK(one.packed_bytes > 0);
+  CHECK(four.packed_bytes == one.packed_bytes);
+  CHECK(often.error() < 1e-6);
+}
+
+TEST_CASE_FIXTURE(Contexts,
+                  "state carries over between runs until it is reset, even when two states swap") {
+  const TestModel compiled(
+      R"((float[1] x, float[1] a, float[1] b) => (float[1] sum, float[1] next_b) {
+      sum = Add(x, b)
+      next_b = Identity(a)
+    })",
+      {.import = {.states = {{"sum", "a"}, {"next_b", "b"}}}});
+  const Model model = compiled.load();
+  Instance instance;
+  REQUIRE(instance.create(model, fast()).ok());
+  CHECK(instance.input_count() == 1);
+  for (int clip = 0; clip < 2; ++clip) {
+    std::vector<float> sums;
+    for (const float x : {1.0F, 10.0F, 100.0F, 1000.0F}) sums.push_back(run_on(instance, x)[0]);
+    CHECK(sums == std::vector<float>{1, 10, 101, 1010});
+    REQUIRE(instance.reset_state().ok());
+  }
+}
+
+TEST_CASE_FIXTURE(Contexts, "an index out of range fails the run and names the node") {
+  const TestModel compiled(
+      "(int64[1] i, float[4,2] w) => (float[1,2] y) { [lookup] y = Gather(w, i) }");
+  const Model model = compiled.load();
+  Instance instance;
+  pipit_tensor index{};
+  REQUIRE(instance.create(model, fast()).ok());
+  REQUIRE(instance.input(0, index).ok());
+  for (const int64_t value : {int64_t{-4}, int64_t{3}, int64_t{4}, int64_t{-5}, INT64_MIN}) {
+    *static_cast<int64_t*>(index.data) = value;
+    CHECK(instance.run().code() == (value >= -4 && value < 4 ? PIPIT_OK : PIPIT_INVALID_INPUT));
+  }
+  CHECK(std::string(instance.run().message()).ends_with("(at \"lookup\")"));
+}
+
+}  // namespace
+}  // namespace pipit::test
