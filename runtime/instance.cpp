@@ -171,8 +171,8 @@ void release_kernels(const pipit_instance& instance) {
 }
 
 pipit_status check_arguments(const pipit_model* model, const pipit_instance_options* options,
-                             const void* result, pipit_error* error) {
-  if (model == nullptr || model->bytes == nullptr || options == nullptr || result == nullptr) {
+                             bool has_result, pipit_error* error) {
+  if (model == nullptr || model->bytes == nullptr || options == nullptr || !has_result) {
     return fail(error, PIPIT_INVALID_ARGUMENT, "an argument is null, or the model is not loaded");
   }
   return check_options(description_of(*model), *options, error);
@@ -185,7 +185,7 @@ using namespace pipit;
 
 pipit_status pipit_instance_measure(const pipit_model* model, const pipit_instance_options* options,
                                     pipit_memory* memory, pipit_error* error) {
-  PIPIT_TRY(check_arguments(model, options, memory, error));
+  PIPIT_TRY(check_arguments(model, options, memory != nullptr, error));
   const Turn turn(*options->context);
   Assembler assembler(*model, *options, {}, error);
   PIPIT_TRY(assembler.assemble());
@@ -197,7 +197,7 @@ pipit_status pipit_instance_create(const pipit_model* model, const pipit_instanc
                                    void* block, size_t block_bytes, pipit_instance** instance,
                                    pipit_error* error) {
   if (instance != nullptr) *instance = nullptr;
-  PIPIT_TRY(check_arguments(model, options, instance, error));
+  PIPIT_TRY(check_arguments(model, options, instance != nullptr, error));
   if (block == nullptr || reinterpret_cast<uintptr_t>(block) % PIPIT_BLOCK_ALIGNMENT != 0) {
     return fail(error, PIPIT_INVALID_ARGUMENT, "the block must be aligned to ",
                 PIPIT_BLOCK_ALIGNMENT, " and not null");

@@ -5,7 +5,9 @@
 namespace pipit {
 
 template <class Entry>
-inline constexpr size_t kernel_count = sizeof(Entry) / sizeof(Kernel);
+inline constexpr size_t kernel_count = std::tuple_size_v<Entry>;
+template <>
+inline constexpr size_t kernel_count<Kernel> = 1;
 
 /// A library's table of kernels, from single kernels and arrays of them, in the order given.
 template <class... Entries>

@@ -15,6 +15,23 @@ const pipit_kernel_library* find_library(const std::string& name) {
   fail("there is no kernel library \"{}\"; there are {}", name, fmt::join(names, ", "));
 }
 
+/// Why the arrays are not this program's inputs, or nothing.
+std::string mismatch(const fb::Program& program, const std::vector<io::Array>& arrays,
+                     const Strings& origins) {
+  for (size_t index = 0; const fb::Port* port : *program.inputs()) {
+    const Tensor wanted = decode_tensor(program, port->tensor());
+    const io::Array& given = arrays[index];
+    if (given.type != wanted.type || given.shape != shape_of(wanted)) {
+      return fmt::format("{} is {} {}, but input \"{}\" is {} {}",
+                         index < origins.size() ? origins[index] : "the data",
+                         io::type_name(given.type), given.shape, port->name()->string_view(),
+                         io::type_name(wanted.type), shape_of(wanted));
+    }
+    ++index;
+  }
+  return {};
+}
+
 }  // namespace
 
 std::vector<const pipit_kernel_library*> cpu_libraries() {
@@ -94,22 +111,6 @@ std::vector<pipit_tensor> Session::outputs() const {
   return tensors;
 }
 
-std::string Session::mismatch(const fb::Program& program, const std::vector<io::Array>& arrays,
-                              const Strings& origins) const {
-  for (size_t index = 0; const fb::Port* port : *program.inputs()) {
-    const Tensor wanted = decode_tensor(program, port->tensor());
-    const io::Array& given = arrays[index];
-    if (given.type != wanted.type || given.shape != shape_of(wanted)) {
-      return fmt::format("{} is {} {}, but input \"{}\" is {} {}",
-                         index < origins.size() ? origins[index] : "the data",
-                         io::type_name(given.type), given.shape, port->name()->string_view(),
-                         io::type_name(wanted.type), shape_of(wanted));
-    }
-    ++index;
-  }
-  return {};
-}
-
 void Session::set_inputs(const std::vector<io::Array>& arrays, const Strings& origins) {
   if (arrays.size() != instance_.input_count()) {
     Strings names;
@@ -129,6 +130,7 @@ void Session::set_inputs(const std::vector<io::Array>& arrays, const Strings& or
        reasons.size() > 1 ? ", and no other compiled set of shapes matches" : "");
 }
 
+// NOLINTNEXTLINE(readability-make-member-function-const): it writes the instance's inputs
 void Session::set_random_inputs() {
   std::mt19937 random(1);
   for (const pipit_tensor& input : inputs()) {

@@ -60,9 +60,6 @@ class Session {
 
  private:
   const Context& device_context() const { return device_.get() != nullptr ? device_ : cpu_; }
-  /// Why the arrays are not this program's inputs, or nothing.
-  std::string mismatch(const fb::Program& program, const std::vector<io::Array>& arrays,
-                       const Strings& origins) const;
 
   Model model_;
   Context cpu_;

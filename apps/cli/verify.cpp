@@ -39,7 +39,8 @@ void verify(const VerifyArguments& arguments) try {
     std::vector<io::Array> arrays;
     for (const std::string& file : arguments.inputs) arrays.push_back(io::read_npy(file));
     session.set_inputs(arrays, arguments.inputs);
-    return verify_selected(session, source, arguments);
+    verify_selected(session, source, arguments);
+    return;
   }
   for (const fb::Program* program : session.programs()) {
     session.select(*program);

@@ -35,7 +35,9 @@ class ResNet:
     def convolve(self, x: str, conv: str, norm: str, stride: int) -> str:
         pad = self.weights[f"{conv}.weight"].shape[-1] // 2
         x = self.add("Conv", conv, [x, f"{conv}.weight"], strides=[stride] * 2, pads=[pad] * 4)
-        statistics = [f"{norm}.{part}" for part in ("weight", "bias", "running_mean", "running_var")]
+        statistics = [
+            f"{norm}.{part}" for part in ("weight", "bias", "running_mean", "running_var")
+        ]
         return self.add("BatchNormalization", norm, [x, *statistics])
 
     def block(self, x: str, name: str) -> str:

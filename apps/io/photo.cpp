@@ -17,7 +17,7 @@ void start_magick() {
 }
 
 void crop_centre(Magick::Image& image, const PhotoFit& fit) {
-  const double width = static_cast<double>(fit.width), height = static_cast<double>(fit.height);
+  const auto width = static_cast<double>(fit.width), height = static_cast<double>(fit.height);
   const double zoom = fit.crop_fraction * std::min(image.columns() / width, image.rows() / height);
   const auto columns = static_cast<unsigned>(std::max(std::round(width * zoom), 1.0));
   const auto rows = static_cast<unsigned>(std::max(std::round(height * zoom), 1.0));

@@ -136,7 +136,7 @@ const_dnnl_memory_desc_t Plan::write(Order order, const Tensor* shaped_as) {
   for (int index = 0; index < step.epilogue.size(); ++index) {
     const Stage& stage = step.epilogue[index];
     clobbers_operand |= takes_operand(stage.function) && stage.operand.starts_at(step.output()) &&
-                        !(index < last_post_op && is_summed_in_place(stage));
+                        (index >= last_post_op || !is_summed_in_place(stage));
   }
   result = {with_dense_strides(step.output(), order)};
   if (clobbers_operand || !has_strides_of(step.output(), result.tensor)) {
@@ -167,8 +167,8 @@ const_dnnl_memory_desc_t Plan::pack(const Tensor& tensor) {
   return any_weights_.get();
 }
 
-bool Plan::add_weights() {
-  const Layout source = layout_of(*weights);
+bool Plan::add_weights(const Tensor& plain) {
+  const Layout source = layout_of(plain);
   Layout packed;
   dnnl_memory_desc_clone(Out(packed),
                          dnnl_primitive_desc_query_md(description.get(), dnnl_query_weights_md, 0));
@@ -188,7 +188,7 @@ bool Plan::add_weights() {
 
 bool Plan::complete() {
   if (!description || std::strstr(implementation_of(description), "ref") != nullptr) return false;
-  if (weights && !add_weights()) return false;
+  if (weights && !add_weights(*weights)) return false;
   Layout scratchpad;
   dnnl_memory_desc_clone(Out(scratchpad), dnnl_primitive_desc_query_md(
                                               description.get(), dnnl_query_scratchpad_md, 0));

@@ -85,7 +85,7 @@ class Plan {
   const_dnnl_memory_desc_t add(int slot, Layout layout, const Operand& operand);
   bool append_post_op(const PostOps& post_ops, const Stage& stage, Order order);
   bool is_summed_in_place(const Stage& stage) const;
-  bool add_weights();
+  bool add_weights(const Tensor& plain);
 
   Layout any_weights_;
 };

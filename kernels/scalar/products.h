@@ -54,8 +54,10 @@ PIPIT_SCALAR void for_each_tap(const Step& step, const Dims& index, int32_t pixe
       const Tensor& input = step.inputs[0];
       for (int32_t tap = 0; tap < window.size; ++tap) {
         const int32_t reach = tap * window.dilation - window.pad_begin;
-        int32_t at = Transposed ? index[Axis + 2] - reach : index[Axis + 2] * window.stride + reach;
-        if constexpr (Transposed) at = at % window.stride == 0 ? at / window.stride : -1;
+        const int32_t back = index[Axis + 2] - reach;
+        if (Transposed && back % window.stride != 0) continue;
+        const int32_t at =
+            Transposed ? back / window.stride : index[Axis + 2] * window.stride + reach;
         if (at < 0 || at >= input.shape[Axis + 2]) continue;
         for_each_tap<Transposed, Axis + 1>(step, index, pixel + at * input.strides[Axis + 2],
                                            weight + tap * step.inputs[1].strides[Axis + 2], visit);

@@ -20,8 +20,7 @@ struct RecurrentCell {
     const int64_t length = load_at<Plain<int64_t>>(step.inputs[R::lengths], {batch});
     if (length < 0 || length > steps) return false;
     float* const memory = reinterpret_cast<float*>(item.scratch) + size_t{rows} * batch * units;
-    Sequence<Memory> sequence{step,   batch,          units,
-                              memory, memory + units, memory + 2 * size_t(units)};
+    Sequence<Memory> sequence{step, batch, units, memory, memory + units, memory + units + units};
     const auto for_each_unit = [&](auto visit) {
       for (int32_t unit = item.team.member(); unit < units; unit += item.team.size()) visit(unit);
       item.team.sync();

@@ -22,7 +22,9 @@ AGREEMENT = 1e-3
 
 
 def call(*words: object) -> str:
-    return subprocess.run(list(map(str, words)), check=True, stdout=subprocess.PIPE, text=True).stdout
+    return subprocess.run(
+        list(map(str, words)), check=True, stdout=subprocess.PIPE, text=True
+    ).stdout
 
 
 def find_models(names: list[str]) -> list[Path]:
@@ -50,7 +52,7 @@ def make_feed(model: Path) -> dict[str, np.ndarray]:
 def prepare(model: Path, folder: Path) -> None:
     """Compiles the model, and saves the inputs and Pipit's outputs."""
     feed = make_feed(model)
-    np.savez(folder / "inputs.npz", **feed)
+    np.savez(folder / "inputs.npz", allow_pickle=False, **feed)
     files = [folder / f"input_{index}.npy" for index in range(len(feed))]
     for file, value in zip(files, feed.values(), strict=True):
         np.save(file, value)
@@ -59,7 +61,9 @@ def prepare(model: Path, folder: Path) -> None:
 
 
 def time_peer(peer: str, model: Path, folder: Path, threads: int) -> float:
-    report = call(sys.executable, "-m", "tests.benchmarks.peers", peer, model, folder, "--threads", threads)
+    report = call(
+        sys.executable, "-m", "tests.benchmarks.peers", peer, model, folder, "--threads", threads
+    )
     for ours in folder.glob("output_*.npy"):
         theirs = np.load(ours.with_name(ours.name.replace("output", peer)))
         if (error := error_of(np.load(ours), theirs)) > AGREEMENT:

@@ -15,7 +15,9 @@ class Workspace:
 
     def call(self, *words, **options):
         command = [BIN / "pipit", *map(str, words)]
-        return subprocess.run(command, cwd=self.path, capture_output=True, text=True, check=False, **options)
+        return subprocess.run(
+            command, cwd=self.path, capture_output=True, text=True, check=False, **options
+        )
 
     def succeed(self, *words):
         done = self.call(*words)
@@ -38,7 +40,9 @@ class Workspace:
     def model(self, graph, opset=20, name="m.onnx", **initializers):
         imports = f'"": {opset}, "com.microsoft": 1'
         model = onnx.parser.parse_model(f"<ir_version: 10, opset_import: [{imports}]> g {graph}")
-        model.graph.initializer.extend(onnx.numpy_helper.from_array(v, k) for k, v in initializers.items())
+        model.graph.initializer.extend(
+            onnx.numpy_helper.from_array(v, k) for k, v in initializers.items()
+        )
         onnx.save(model, self.path / name)
         return model
 

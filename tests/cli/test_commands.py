@@ -47,27 +47,40 @@ def test_bench_reports_json_whatever_the_node_names(here):
 
 def test_inspect_shows_ports_schedule_and_memory(doubler):
     text = doubler.succeed("inspect", "m.pipit", "--pin", "double=reference")
-    for part in ("input  x: float32 [2, 3]", "output y: float32 [2, 3]", "elementwise +add", "reference:", "arena  128 bytes"):
+    for part in (
+        "input  x: float32 [2, 3]",
+        "output y: float32 [2, 3]",
+        "elementwise +add",
+        "reference:",
+        "arena  128 bytes",
+    ):
         assert part in text
 
 
 def test_verify_names_the_first_node_that_differs(here, normal):
     graph = """(float[2,8] x, float[1] k) => (float[2,8] y) {
-        [first] a = MatMul(x, w1) s = Softmax(a) [second] b = MatMul(s, w2) c = Softmax(b) y = Mul(c, k) }"""
+        [first] a = MatMul(x, w1) s = Softmax(a)
+        [second] b = MatMul(s, w2) c = Softmax(b) y = Mul(c, k) }"""
     w1 = normal(8, 8)
     here.model(graph, w1=w1, w2=normal(8, 8))
     here.compile("--constant", "k=3")
     assert here.succeed("verify", "m.onnx", "m.pipit").startswith("ok")
     here.model(graph, name="retrained.onnx", w1=w1, w2=normal(8, 8))
-    assert 'the first node that differs is "second"' in here.fail("verify", "retrained.onnx", "m.pipit")
+    assert 'the first node that differs is "second"' in here.fail(
+        "verify", "retrained.onnx", "m.pipit"
+    )
 
 
 def test_a_c_program_runs_a_model(doubler):
-    done = subprocess.run([BIN / "pipit_c_program", doubler.path / "m.pipit"], capture_output=True, check=True)
+    done = subprocess.run(
+        [BIN / "pipit_c_program", doubler.path / "m.pipit"], capture_output=True, check=True
+    )
     assert done.stdout == b"2\n"
 
 
-@pytest.mark.parametrize("dtype", ["f2", "f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "?"])
+@pytest.mark.parametrize(
+    "dtype", ["f2", "f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "?"]
+)
 def test_views_work_for_every_rank_and_type(here, dtype):
     names = {"float32": "float", "float64": "double"}
     kind = names.get(np.dtype(dtype).name, np.dtype(dtype).name)
@@ -75,11 +88,14 @@ def test_views_work_for_every_rank_and_type(here, dtype):
     inputs = [(np.arange(np.prod(shape)) % 5).reshape(shape).astype(dtype) for shape in shapes]
     declared = ", ".join(f"{kind}{list(shape) or ''} x{rank}" for rank, shape in enumerate(shapes))
     nodes = " ".join(
-        f"""u{r} = Unsqueeze(x{r}, last) f{r} = Flatten<axis = {r}>(u{r}) s{r} = Squeeze(f{r})
+        f"""u{r} = Unsqueeze(x{r}, last) f{r} = Flatten<axis = {r}>(u{r})
+            s{r} = Squeeze(f{r})
             shape{r} = Shape(x{r}) y{r} = Reshape(s{r}, shape{r})"""
         for r in range(7)
     )
-    outputs = ", ".join(f"{kind}[] {name}" for name in [*(f"y{r}" for r in range(7)), "u6", "f3", "s5"])
+    outputs = ", ".join(
+        f"{kind}[] {name}" for name in [*(f"y{r}" for r in range(7)), "u6", "f3", "s5"]
+    )
     here.model(f"({declared}) => ({outputs}) {{ {nodes} }}", last=np.array([-1]))
     here.compile()
     expected = [*inputs, inputs[6][..., None], inputs[3].reshape(6, 1), inputs[5].reshape(12)]

@@ -23,8 +23,15 @@ def test_bad_onnx_files(doubler):
 def test_bad_pipit_files(doubler, command):
     compiled = (doubler.path / "m.pipit").read_bytes()
     (doubler.path / "cut.pipit").write_bytes(compiled[:-1])
-    (doubler.path / "flipped.pipit").write_bytes(compiled[:99] + bytes([compiled[99] ^ 1]) + compiled[100:])
-    causes = {"gone.pipit": "No such file", "cut.pipit": "truncated", "flipped.pipit": "checksum", "m.onnx": "not a .pipit"}
+    (doubler.path / "flipped.pipit").write_bytes(
+        compiled[:99] + bytes([compiled[99] ^ 1]) + compiled[100:]
+    )
+    causes = {
+        "gone.pipit": "No such file",
+        "cut.pipit": "truncated",
+        "flipped.pipit": "checksum",
+        "m.onnx": "not a .pipit",
+    }
     for name, cause in causes.items():
         message = doubler.fail(command[0], name, *command[1:])
         assert name in message
@@ -81,7 +88,11 @@ def test_bad_compile_flags(doubler, flags, cause):
 
 @pytest.mark.parametrize(
     ("flags", "cause"),
-    [(["--kernels", "magic"], "no kernel library"), (["--threads", "0"], "--threads"), (["--device", "tpu"], "tpu")],
+    [
+        (["--kernels", "magic"], "no kernel library"),
+        (["--threads", "0"], "--threads"),
+        (["--device", "tpu"], "tpu"),
+    ],
 )
 def test_bad_run_flags(doubler, flags, cause):
     assert cause in doubler.fail("run", "m.pipit", "x.npy", "-o", "out", *flags)

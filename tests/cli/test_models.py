@@ -12,7 +12,8 @@ LIBRARIES = [target.kernels for target in CPU_TARGETS]
 
 def test_a_streaming_model_follows_a_whole_clip(here, normal):
     model = here.model(
-        """(float[1,1,6] x, float[1,1,5] h, float[1,1,5] c) => (float[1,1,1,5] y, float[1,1,5] hn, float[1,1,5] cn) {
+        """(float[1,1,6] x, float[1,1,5] h, float[1,1,5] c)
+            => (float[1,1,1,5] y, float[1,1,5] hn, float[1,1,5] cn) {
             y, hn, cn = LSTM<hidden_size = 5>(x, w, r, "", "", h, c) }""",
         w=normal(1, 20, 6),
         r=normal(1, 20, 5),
@@ -59,8 +60,10 @@ def test_each_padded_sequence_gets_its_own_answer(here, normal, op, gates, libra
 def test_a_file_saved_by_onnx_runtimes_optimiser(here, normal):
     here.model(
         """(float[1,3,6,6] x) => (float[] y) <float low = {-0.5}, float high = {0.5}> {
-            a = Conv(x, w1) b = Clip(a, low, high) c = Conv(b, w2) d = HardSigmoid<alpha = 0.3>(c) e = Flatten<axis = 2>(d)
-            f = Gemm(e, w3) g = LeakyRelu<alpha = 0.2>(f) h = Transpose(g) i = MatMul(h, g) y = Mul(i, high) }""",
+            a = Conv(x, w1) b = Clip(a, low, high) c = Conv(b, w2)
+            d = HardSigmoid<alpha = 0.3>(c) e = Flatten<axis = 2>(d)
+            f = Gemm(e, w3) g = LeakyRelu<alpha = 0.2>(f)
+            h = Transpose(g) i = MatMul(h, g) y = Mul(i, high) }""",
         name="source.onnx",
         w1=normal(4, 3, 3, 3),
         w2=normal(4, 4, 1, 1),

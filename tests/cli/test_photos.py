@@ -22,7 +22,10 @@ def green_at_the_bottom():
 
 
 def top_classes(here, photo):
-    return [line.split("%")[1].strip() for line in here.succeed("run", "m.pipit", photo).splitlines()[:5]]
+    return [
+        line.split("%")[1].strip()
+        for line in here.succeed("run", "m.pipit", photo).splitlines()[:5]
+    ]
 
 
 @pytest.mark.parametrize(
@@ -46,21 +49,30 @@ def test_formats(classifier, name, mode, options):
 def test_a_rotated_photo_is_turned_upright(classifier):
     exif = Image.Exif()
     exif[0x0112] = 6
-    green_at_the_bottom().transpose(Image.Transpose.ROTATE_90).save(classifier.path / "a.jpg", exif=exif)
+    green_at_the_bottom().transpose(Image.Transpose.ROTATE_90).save(
+        classifier.path / "a.jpg", exif=exif
+    )
     assert top_classes(classifier, "a.jpg")[0] == "green bottom"
 
 
 @pytest.mark.parametrize("shape", ["1,3,2,2", "1,2,2,3"])
 def test_mean_and_std_are_in_pixel_units(here, shape):
     axes = "[2, 3]" if shape == "1,3,2,2" else "[1, 2]"
-    here.model(f"(float[{shape}] x) => (float[] y) {{ y = ReduceMean<axes = {axes}, keepdims = 0>(x) }}", 13)
+    here.model(
+        f"(float[{shape}] x) => (float[] y) {{ y = ReduceMean<axes = {axes}, keepdims = 0>(x) }}",
+        13,
+    )
     here.compile("--mean", "10,20,30", "--std", "2")
     Image.new("RGB", (5, 7), (100, 50, 0)).save(here.path / "a.png")
     assert "class 0" in here.succeed("run", "m.pipit", "a.png", "-o", "out")
-    np.testing.assert_allclose(np.load(here.path / "out" / "output_0.npy"), [[45, 15, -15]], atol=1e-3)
+    np.testing.assert_allclose(
+        np.load(here.path / "out" / "output_0.npy"), [[45, 15, -15]], atol=1e-3
+    )
 
 
-@pytest.mark.parametrize(("encoding", "end"), [("utf-8-sig", "\r\n"), ("utf-8", "\r"), ("utf-8", " \n")])
+@pytest.mark.parametrize(
+    ("encoding", "end"), [("utf-8-sig", "\r\n"), ("utf-8", "\r"), ("utf-8", " \n")]
+)
 def test_labels_as_editors_save_them(classifier, encoding, end):
     expected = (classifier.path / "m.pipit").read_bytes()
     (classifier.path / "labels.txt").write_bytes((end.join(LABELS) + 2 * end).encode(encoding))
@@ -76,7 +88,9 @@ def test_bad_photos_and_labels(classifier):
         assert f"cannot read {name} as a photo" in classifier.fail("run", "m.pipit", name)
 
     (classifier.path / "labels.txt").write_text("\n".join(LABELS), "utf-16")
-    assert "save it as UTF-8" in classifier.fail("compile", "m.onnx", "-o", "m.pipit", "--labels", "labels.txt")
+    assert "save it as UTF-8" in classifier.fail(
+        "compile", "m.onnx", "-o", "m.pipit", "--labels", "labels.txt"
+    )
     (classifier.path / "labels.txt").write_text("\n".join(["name", *LABELS]))
     classifier.compile("--labels", "labels.txt", "--preset", "imagenet")
     assert "6 classes but 7 labels" in classifier.fail("run", "m.pipit", "a.jpg")

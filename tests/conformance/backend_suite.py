@@ -46,7 +46,9 @@ def is_plain(value: onnx.ValueInfoProto) -> bool:
     return 0 < element <= onnx.TensorProto.BFLOAT16 and element not in (8, 14, 15)
 
 
-def run_binding_shapes(runner: Runner, model: Path, feed: dict[str, np.ndarray]) -> list[list[np.ndarray]]:
+def run_binding_shapes(
+    runner: Runner, model: Path, feed: dict[str, np.ndarray]
+) -> list[list[np.ndarray]]:
     """Fixes the inputs that the compiler's remedies ask for, and no others."""
     constants: set[str] = set()
     while True:
@@ -97,7 +99,9 @@ def run_case(runner: Runner, folder: Path) -> Result:
 
 
 def run_suite(runner: Runner) -> list[Result]:
-    cases = [model.parent for suite in SUITES for model in sorted(DATA.glob(f"{suite}/*/model.onnx"))]
+    cases = [
+        model.parent for suite in SUITES for model in sorted(DATA.glob(f"{suite}/*/model.onnx"))
+    ]
     return [run_case(runner, folder) for folder in cases]
 
 
@@ -125,12 +129,17 @@ def op_table(results: list[Result]) -> str:
     rows = []
     for op in sorted(used):
         reasons = sorted({reason_of(case) for case in by_op[op] if case.verdict == Verdict.REFUSED})
-        counts = [count(by_op[op], v) for v in (Verdict.PASSED, Verdict.UNSUPPORTED_TYPE, Verdict.REFUSED)]
+        counts = [
+            count(by_op[op], v) for v in (Verdict.PASSED, Verdict.UNSUPPORTED_TYPE, Verdict.REFUSED)
+        ]
         rows.append(f"| {op} | {' | '.join(str(n or '') for n in counts)} | {'; '.join(reasons)} |")
-    missing = sorted(op for op, cases in by_op.items() if op not in used and count(cases, Verdict.UNSUPPORTED_OP))
+    missing = sorted(
+        op for op, cases in by_op.items() if op not in used and count(cases, Verdict.UNSUPPORTED_OP)
+    )
     return "\n".join(
         [
-            f"\nOf the {len(results)} cases in ONNX {onnx.__version__}, {count(results, Verdict.PASSED)} pass"
+            f"\nOf the {len(results)} cases in ONNX {onnx.__version__},"
+            f" {count(results, Verdict.PASSED)} pass"
             f" on every CPU kernel library and {count(results, Verdict.WRONG)} are wrong.",
             f"The rest are refused by name: {count(results, Verdict.UNSUPPORTED_OP)} for an op,"
             f" {count(results, Verdict.UNSUPPORTED_TYPE)} for a type and"

@@ -81,7 +81,9 @@ class Generator:
     def real(self, value: Any) -> Tensor:
         return self.constant(value, np.float32)
 
-    def ops(self, op: str, inputs: Sequence[Tensor | None], outputs: int, **attributes: Any) -> list[Tensor]:
+    def ops(
+        self, op: str, inputs: Sequence[Tensor | None], outputs: int, **attributes: Any
+    ) -> list[Tensor]:
         names = [f"t{len(self.types) + index}" for index in range(outputs)]
         node = helper.make_node(op, [t.name if t else "" for t in inputs], names, **attributes)
         used = [name for name in node.input if name]
@@ -94,8 +96,14 @@ class Generator:
             )
         except onnx.shape_inference.InferenceError as error:
             raise UnfitError from error
-        results = [Tensor(n, tuple(d.dim_value for d in types[n].tensor_type.shape.dim)) for n in names]
-        need(all(min(t.shape, default=1) > 0 and math.prod(t.shape) <= MOST_ELEMENTS for t in results))
+        results = [
+            Tensor(n, tuple(d.dim_value for d in types[n].tensor_type.shape.dim)) for n in names
+        ]
+        need(
+            all(
+                min(t.shape, default=1) > 0 and math.prod(t.shape) <= MOST_ELEMENTS for t in results
+            )
+        )
         need(all(t.rank <= 6 for t in results))
         self.types.update(types)
         self.nodes.append(node)
@@ -112,7 +120,9 @@ class Generator:
         candidates = [tensor for tensor in self.tensors if fits(tensor)]
         return self.random.choice(candidates) if candidates else None
 
-    def build(self, recipes: Sequence[Callable[["Generator", Tensor], Sequence[Tensor]]]) -> onnx.ModelProto:
+    def build(
+        self, recipes: Sequence[Callable[["Generator", Tensor], Sequence[Tensor]]]
+    ) -> onnx.ModelProto:
         while not self.tensors or self.flip(0.2):
             rank = self.random.choice([1, 2, 3, 3, 4, 4, 4, 4, 4, 4, 5])
             shape = [self.random.choice([1, 1, 2, 3])] + [self.extent() for _ in range(rank - 1)]
@@ -132,7 +142,12 @@ class Generator:
             self.nodes,
             "random",
             [helper.make_value_info(name, self.types[name]) for name in self.feed],
-            [helper.make_value_info(name, self.types[name]) for name in outputs or [self.tensors[-1].name]],
+            [
+                helper.make_value_info(name, self.types[name])
+                for name in outputs or [self.tensors[-1].name]
+            ],
             list(self.constants.values()),
         )
-        return helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=10)
+        return helper.make_model(
+            graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=10
+        )

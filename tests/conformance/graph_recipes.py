@@ -9,7 +9,17 @@ from tests.conformance.graph_generator import Generator, Tensor, need
 
 
 def activation(g: Generator, x: Tensor) -> list[Tensor]:
-    plain = ["Relu", "Relu", "Sigmoid", "Tanh", "HardSwish", "HardSigmoid", "LeakyRelu", "Elu", "Gelu"]
+    plain = [
+        "Relu",
+        "Relu",
+        "Sigmoid",
+        "Tanh",
+        "HardSwish",
+        "HardSigmoid",
+        "LeakyRelu",
+        "Elu",
+        "Gelu",
+    ]
     op = g.random.choice([*plain, "Abs", "Neg", "Erf", "Softplus", "Mish", "Clip", "PRelu", "gate"])
     if op == "Clip":
         return [g.op(op, x, g.real(-0.5), g.real(2))]
@@ -63,7 +73,9 @@ def convolution(g: Generator, x: Tensor) -> list[Tensor]:
         return [g.op("Conv", x, weights, bias, group=groups, **attributes)]
     extra = [g.random.randrange(stride) for stride in attributes.get("strides", [1] * len(size))]
     weights = g.weights([channels, outputs // groups, *size], scale)
-    return [g.op("ConvTranspose", x, weights, bias, group=groups, output_padding=extra, **attributes)]
+    return [
+        g.op("ConvTranspose", x, weights, bias, group=groups, output_padding=extra, **attributes)
+    ]
 
 
 def residual_block(g: Generator, x: Tensor) -> list[Tensor]:
@@ -90,7 +102,11 @@ def normalization(g: Generator, x: Tensor) -> list[Tensor]:
     op = g.random.choice(["Batch", "Batch", "Instance", "Layer"]) + "Normalization"
     if op == "LayerNormalization":
         axis = g.random.choice([-1, -1, g.axis(x)])
-        return [g.op(op, x, g.weights(x.shape[axis:]), g.weights(x.shape[axis:]), axis=axis, epsilon=0.1)]
+        return [
+            g.op(
+                op, x, g.weights(x.shape[axis:]), g.weights(x.shape[axis:]), axis=axis, epsilon=0.1
+            )
+        ]
     scale, shift, mean = (g.weights(x.shape[1:2]) for _ in range(3))
     if op == "BatchNormalization":
         return [g.op(op, x, scale, shift, mean, g.real(g.numbers.uniform(0.5, 2, x.shape[1])))]
@@ -108,15 +124,32 @@ def matmul(g: Generator, x: Tensor) -> list[Tensor]:
         return [g.op("Tanh", g.op("Mul", product, g.real(0.1 / depth)))]
     if x.rank == 2 and g.flip():
         outputs = g.extent()
-        return [g.op("Gemm", x, g.weights([outputs, depth], depth**-0.5), g.weights([outputs]), transB=1, alpha=0.5)]
+        return [
+            g.op(
+                "Gemm",
+                x,
+                g.weights([outputs, depth], depth**-0.5),
+                g.weights([outputs]),
+                transB=1,
+                alpha=0.5,
+            )
+        ]
     if g.flip(0.2):
         return [g.op("MatMul", g.weights([g.extent(), x.shape[-2]], x.shape[-2] ** -0.5), x)]
     batch = [n if g.flip() else 1 for n in x.shape[:-2]] if g.flip(0.2) else []
-    return [g.op("MatMul", x, g.weights([*batch, depth, g.random.choice([depth, g.extent()])], depth**-0.5))]
+    return [
+        g.op(
+            "MatMul",
+            x,
+            g.weights([*batch, depth, g.random.choice([depth, g.extent()])], depth**-0.5),
+        )
+    ]
 
 
 def reduction(g: Generator, x: Tensor) -> list[Tensor]:
-    op = g.random.choice(["ReduceMean", "ReduceMax", "ReduceMin", "Softmax", "LogSoftmax", "TopK", "CumSum"])
+    op = g.random.choice(
+        ["ReduceMean", "ReduceMax", "ReduceMin", "Softmax", "LogSoftmax", "TopK", "CumSum"]
+    )
     axis = g.axis(x)
     if op == "TopK":
         return g.ops(op, [x, g.constant([g.random.randint(1, x.shape[axis])])], 2, axis=axis)[:1]
@@ -154,8 +187,17 @@ def cut(g: Generator, x: Tensor) -> list[Tensor]:
         first = g.random.choice([extent // 2, g.random.randrange(extent)])
         return g.ops("Split", [x, g.constant([first, extent - first])], 2, axis=axis)
     if g.flip(0.3):
-        indices = g.numbers.integers(-extent, extent, g.random.choice([(), (1,), (3,), (7,), (2, 2)]))
-        return [g.op("Gather", x, g.input(np.asarray(indices)) if g.flip() else g.constant(indices), axis=axis)]
+        indices = g.numbers.integers(
+            -extent, extent, g.random.choice([(), (1,), (3,), (7,), (2, 2)])
+        )
+        return [
+            g.op(
+                "Gather",
+                x,
+                g.input(np.asarray(indices)) if g.flip() else g.constant(indices),
+                axis=axis,
+            )
+        ]
     ends = [g.random.randint(-extent, extent + 1) for _ in range(2)]
     step = g.random.choice([1, 1, 2, -1, -2])
     return [g.op("Slice", x, *(g.constant([n]) for n in (*ends, axis, step)))]
@@ -165,7 +207,9 @@ def concat(g: Generator, x: Tensor) -> list[Tensor]:
     axis = g.axis(x) % x.rank if g.flip() or x.rank < 2 else 1
 
     def fits(t: Tensor) -> bool:
-        return t.rank == x.rank and all(t.shape[i] == x.shape[i] for i in range(x.rank) if i != axis)
+        return t.rank == x.rank and all(
+            t.shape[i] == x.shape[i] for i in range(x.rank) if i != axis
+        )
 
     parts = [x, *(g.earlier(fits) for _ in range(g.random.randint(1, 3)))]
     g.random.shuffle(parts)
@@ -176,8 +220,18 @@ def enlarge(g: Generator, x: Tensor) -> list[Tensor]:
     op = g.random.choice(["Pad", "Pad", "Tile", "Expand", "DepthToSpace", "SpaceToDepth"])
     need(x.rank > 0)
     if op == "Pad":
-        pads = [g.random.randrange(min(n, 3)) if i >= 2 or g.flip(0.2) else 0 for i, n in [*enumerate(x.shape)] * 2]
-        return [g.op(op, x, g.constant(pads), mode=g.random.choice(["constant", "constant", "reflect", "edge"]))]
+        pads = [
+            g.random.randrange(min(n, 3)) if i >= 2 or g.flip(0.2) else 0
+            for i, n in [*enumerate(x.shape)] * 2
+        ]
+        return [
+            g.op(
+                op,
+                x,
+                g.constant(pads),
+                mode=g.random.choice(["constant", "constant", "reflect", "edge"]),
+            )
+        ]
     if op == "Tile":
         return [g.op(op, x, g.constant([g.random.choice([1, 1, 2]) for _ in x.shape]))]
     if op == "Expand":
@@ -199,20 +253,41 @@ def resize(g: Generator, x: Tensor) -> list[Tensor]:
     mode = g.random.choice(["nearest", "linear", "cubic"])
     if mode == "nearest":
         scales = g.real([1, 1, *(g.random.choice([0.5, 1, 2, 2, 3, 1.5]) for _ in range(2))])
-        return [g.op("Resize", x, None, scales, coordinate_transformation_mode="asymmetric", nearest_mode="floor")]
+        return [
+            g.op(
+                "Resize",
+                x,
+                None,
+                scales,
+                coordinate_transformation_mode="asymmetric",
+                nearest_mode="floor",
+            )
+        ]
     sizes = g.constant([*x.shape[:2], g.extent() + 1, g.extent() + 1])
-    coordinates = g.random.choice(["half_pixel", "align_corners", "asymmetric", "pytorch_half_pixel"])
-    return [g.op("Resize", x, None, None, sizes, mode=mode, coordinate_transformation_mode=coordinates)]
+    coordinates = g.random.choice(
+        ["half_pixel", "align_corners", "asymmetric", "pytorch_half_pixel"]
+    )
+    return [
+        g.op("Resize", x, None, None, sizes, mode=mode, coordinate_transformation_mode=coordinates)
+    ]
 
 
 def recurrent(g: Generator, x: Tensor) -> list[Tensor]:
     need(x.rank == 3)
     op, gates = g.random.choice([("RNN", 1), ("GRU", 3), ("LSTM", 4)])
     direction = g.random.choice(["forward", "reverse", "bidirectional"])
-    (time, batch, depth), units, ways = x.shape, g.extent(), 2 if direction == "bidirectional" else 1
+    (time, batch, depth), units, ways = (
+        x.shape,
+        g.extent(),
+        2 if direction == "bidirectional" else 1,
+    )
     weights = [g.weights([ways, gates * units, n], 0.5 * n**-0.5) for n in (depth, units)]
     lengths = g.input(g.numbers.integers(1, time + 1, batch, np.int32)) if g.flip() else None
-    rest = [g.weights([ways, 2 * gates * units]), lengths, g.weights([ways, batch, units]) if g.flip() else None]
+    rest = [
+        g.weights([ways, 2 * gates * units]),
+        lengths,
+        g.weights([ways, batch, units]) if g.flip() else None,
+    ]
     extra = {"linear_before_reset": int(g.flip())} if op == "GRU" else {}
     return g.ops(op, [x, *weights, *rest], 2, direction=direction, hidden_size=units, **extra)
 

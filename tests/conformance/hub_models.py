@@ -43,9 +43,17 @@ def from_transformers(kind: str, *outputs: str) -> Callable[[str], torch.nn.Modu
 VISION_MODELS = {
     "timm/resnet18.a1_in1k": (from_timm, 224, 224),
     "timm/resnet50.a1_in1k": (from_timm, 224, 224),
-    "google/vit-base-patch16-224": (from_transformers("ViTForImageClassification", "logits"), 224, 224),
+    "google/vit-base-patch16-224": (
+        from_transformers("ViTForImageClassification", "logits"),
+        224,
+        224,
+    ),
     "facebook/dinov2-small": (from_transformers("Dinov2Model", "last_hidden_state"), 224, 224),
-    "facebook/detr-resnet-50": (from_transformers("DetrForObjectDetection", "logits", "pred_boxes"), 480, 640),
+    "facebook/detr-resnet-50": (
+        from_transformers("DetrForObjectDetection", "logits", "pred_boxes"),
+        480,
+        640,
+    ),
 }
 TEXT_MODEL = "Xenova/all-MiniLM-L6-v2"
 
@@ -57,11 +65,21 @@ def check(label: str, model: Path, feed: Feed, expected: list[np.ndarray]) -> bo
     shapes = [f"--shape={name}={'x'.join(map(str, value.shape))}" for name, value in feed.items()]
     compiled = FOLDER / "model.pipit"
     start = time.perf_counter()
-    subprocess.run([BIN / "pipit", "compile", model, "-o", compiled, *shapes], check=True, stdout=subprocess.DEVNULL)
+    subprocess.run(
+        [BIN / "pipit", "compile", model, "-o", compiled, *shapes],
+        check=True,
+        stdout=subprocess.DEVNULL,
+    )
     seconds = time.perf_counter() - start
     subprocess.run([BIN / "pipit", "run", compiled, *files, "-o", FOLDER], check=True)
-    error = worst_error([np.load(FOLDER / f"output_{i}.npy") for i in range(len(expected))], expected)
-    print(f"{'ok  ' if error <= TOLERANCE else 'FAIL'} {label}: error {error:.1e}, compiled in {seconds:.2f} s", flush=True)
+    error = worst_error(
+        [np.load(FOLDER / f"output_{i}.npy") for i in range(len(expected))], expected
+    )
+    verdict = "ok  " if error <= TOLERANCE else "FAIL"
+    print(
+        f"{verdict} {label}: error {error:.1e}, compiled in {seconds:.2f} s",
+        flush=True,
+    )
     return error <= TOLERANCE
 
 
@@ -76,7 +94,9 @@ def check_vision(name: str) -> list[bool]:
     for exporter in ("torchscript", "dynamo"):
         model = FOLDER / f"{name.partition('/')[2]}.{exporter}.onnx"
         if not model.exists():
-            torch.onnx.export(network, (x,), model, input_names=["x"], dynamo=exporter == "dynamo", verbose=False)
+            torch.onnx.export(
+                network, (x,), model, input_names=["x"], dynamo=exporter == "dynamo", verbose=False
+            )
         passes.append(check(f"{name} ({exporter})", model, {"x": x.numpy()}, expected))
     return passes
 

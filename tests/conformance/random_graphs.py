@@ -23,7 +23,9 @@ def run_onnxruntime(model: bytes, feed: dict[str, np.ndarray]) -> list[np.ndarra
 
 
 def worst_error(outputs: list[np.ndarray], expected: list[np.ndarray]) -> float:
-    return max(error_of(got, np.asarray(right)) for got, right in zip(outputs, expected, strict=True))
+    return max(
+        error_of(got, np.asarray(right)) for got, right in zip(outputs, expected, strict=True)
+    )
 
 
 def check(runner: Runner, seed: int) -> str:

@@ -78,9 +78,13 @@ class Runner:
     def _ask(self, **request: object) -> dict[str, str]:
         if self.process is None:
             self.process = subprocess.Popen(
-                [BIN / "pipit_case_runner"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+                [BIN / "pipit_case_runner"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                text=True,
             )
-        assert self.process.stdin and self.process.stdout
+        assert self.process.stdin
+        assert self.process.stdout
         print(json.dumps(request), file=self.process.stdin, flush=True)
         line = self.process.stdout.readline()
         if not line:

@@ -15,7 +15,9 @@ def test_no_case_is_wrong_or_crashes(results):
 
 def test_no_case_that_passed_is_refused(results):
     allowed = set(suite.REFUSED_CASES.read_text().split())
-    lost = {r.name: r.detail for r in results if r.verdict != Verdict.PASSED and r.name not in allowed}
+    lost = {
+        r.name: r.detail for r in results if r.verdict != Verdict.PASSED and r.name not in allowed
+    }
     assert lost == {}
 
 

@@ -94,8 +94,11 @@ void Graph::prune() {
 
 void absorb(const Node& node) {
   std::vector<std::string>& sources = node.output()->graph->current_sources;
+  // Any number of scales can fold into one step, and the list must not make that quadratic.
+  constexpr size_t most_sources = 32;
   auto place = sources.begin();
   for (const std::string& source : node.sources) {
+    if (sources.size() == most_sources) break;
     if (std::ranges::count(sources, source) == 0) place = sources.insert(place, source) + 1;
   }
 }

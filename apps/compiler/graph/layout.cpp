@@ -8,6 +8,8 @@
 namespace pipit::compiler {
 namespace {
 
+Axes reversed(const Axes& axes) { return {axes.rbegin(), axes.rend()}; }
+
 /// One digit of an address in a dense buffer, and its worth after a move.
 struct Digit {
   int64_t extent;
@@ -18,13 +20,12 @@ struct Digit {
 /// The fewest digits that describe the move, innermost first.
 std::vector<Digit> digits_of(const Layout& from, const Layout& to) {
   std::vector<Digit> digits;
-  const Axes order = from.order();
-  for (auto axis = order.rbegin(); axis != order.rend(); ++axis) {
-    if (from.shape[*axis] == 1) continue;
-    if (!digits.empty() && to.strides[*axis] == digits.back().to_stride * digits.back().extent) {
-      digits.back().extent *= from.shape[*axis];
+  for (const int axis : reversed(from.order())) {
+    if (from.shape[axis] == 1) continue;
+    if (!digits.empty() && to.strides[axis] == digits.back().to_stride * digits.back().extent) {
+      digits.back().extent *= from.shape[axis];
     } else {
-      digits.push_back({from.shape[*axis], from.strides[*axis], to.strides[*axis]});
+      digits.push_back({from.shape[axis], from.strides[axis], to.strides[axis]});
     }
   }
   return digits;
@@ -77,9 +78,9 @@ Layout Layout::dense(const Shape& shape, const Axes& order) {
   element_count(shape);
   Layout layout{shape, std::vector<int64_t>(shape.size())};
   int64_t stride = 1;
-  for (auto axis = order.rbegin(); axis != order.rend(); ++axis) {
-    layout.strides[*axis] = stride;
-    stride *= std::max<int64_t>(shape[*axis], 1);
+  for (const int axis : reversed(order)) {
+    layout.strides[axis] = stride;
+    stride *= std::max<int64_t>(shape[axis], 1);
   }
   return layout;
 }

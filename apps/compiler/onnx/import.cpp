@@ -18,11 +18,12 @@ std::vector<std::string> output_names(const onnx::GraphProto& proto, const Impor
   return names;
 }
 
-Value output_value(const onnx::GraphProto& proto, const std::string& name, const Entry& entry) {
+/// `declared` is null for a tensor that the user cuts at.
+Value output_value(const std::string& name, const Entry& entry,
+                   const onnx::ValueInfoProto* declared) {
   require(!entry.sequence, "output \"{}\" is a sequence, which is not supported", name);
   DataType type = entry.declared_type;
-  const auto declared = std::ranges::find(proto.output(), name, &onnx::ValueInfoProto::name);
-  if (declared != proto.output().end()) {
+  if (declared != nullptr) {
     require(!declared->type().has_optional_type(),
             "output \"{}\" is optional, which is not supported", name);
     if (const int onnx_type = declared->type().tensor_type().elem_type(); onnx_type != 0)
@@ -41,7 +42,7 @@ void link_states(Graph& graph, const ImportOptions& options) {
     state.next = std::ranges::find(graph.outputs, link.output, &Port::name)->value;
     const Value& input = state.input.value;
     require(state.next.type() == input.type() && state.next.shape() == input.shape(),
-            "--state: output \"{}\" is {} {}, but input \"{}\" is {} {}", link.output,
+            R"(--state: output "{}" is {} {}, but input "{}" is {} {})", link.output,
             fb::EnumNameDataType(state.next.type()), state.next.shape(), link.input,
             fb::EnumNameDataType(input.type()), input.shape());
   }
@@ -60,10 +61,13 @@ Imported import_model(const OnnxModel& model, const ImportOptions& options, Grap
 
   const std::vector<std::string> names = output_names(proto, options);
   walker.walk(proto.node(), names, scope);
+  std::unordered_map<std::string_view, const onnx::ValueInfoProto*> declarations;
+  for (const onnx::ValueInfoProto& output : proto.output()) declarations[output.name()] = &output;
   for (const std::string& name : names) {
     try {
       const Entry entry = walker.look_up(name, scope);
-      if (entry.is_known()) graph.outputs.push_back({name, output_value(proto, name, entry)});
+      if (entry.is_known())
+        graph.outputs.push_back({name, output_value(name, entry, declarations[name])});
     } catch (const Refusal& refusal) {
       problems.add(refusal);
     }

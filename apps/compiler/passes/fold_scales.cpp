@@ -28,14 +28,19 @@ bool is_finite(const Value& constant) {
                              [](float x) { return std::isfinite(x); });
 }
 
+/// The step with constant weights that makes `value` for one reader, or null.
+const Node* layer_behind(const Value& value) {
+  const Node* node = value.is_private() ? made_by(value, Kind::step) : nullptr;
+  return node != nullptr && has_weights(node->op) && node->inputs[1].constant() != nullptr
+             ? node
+             : nullptr;
+}
+
 Value fold_scale(const Node& node) {
   const auto* stage = only_stage(node.output());
   if (stage == nullptr || node.output().type() != DataType::f32) return {};
-  const Node* layer = node.inputs[0]->producer;
-  if (layer == nullptr || layer->kind != Kind::step || !has_weights(layer->op) ||
-      !layer->output().is_private() || layer->inputs[1].constant() == nullptr) {
-    return {};
-  }
+  const Node* layer = layer_behind(node.inputs[0]);
+  if (layer == nullptr) return {};
   const int rank = node.output().rank(), channel_axis = layer->is(Op::matmul) ? rank - 1 : 1;
   const Value change = per_channel(stage->operand, channel_axis);
   const bool has_bias_only = layer->epilogue.size() == 1 && layer->epilogue[0].function == add;

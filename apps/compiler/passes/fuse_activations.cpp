@@ -25,7 +25,10 @@ struct Product {
   void expand(const Value& value, int depth) {
     const Value factor = operand_of(value, multiply), divisor = operand_of(value, divide);
     const auto number = factor || divisor ? uniform_value(factor ? factor : divisor) : std::nullopt;
-    if (depth == 0 || !(factor || number)) return factors.push_back(value);
+    if (depth == 0 || !(factor || number)) {
+      factors.push_back(value);
+      return;
+    }
     const auto include = [&](const Value& part) {
       expand(part, part.is_private() ? depth - 1 : 0);
     };

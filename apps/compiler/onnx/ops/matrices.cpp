@@ -29,7 +29,7 @@ Value scaled_product(OnnxNode& node) {
 Value import_gemm(OnnxNode& node) {
   if (node.opset() < 7) node.ignore({"broadcast"});
   require(node.input(0).rank() == 2 && node.input(1).rank() == 2, "it takes two matrices");
-  Value product = scaled_product(node);
+  const Value product = scaled_product(node);
   const float beta = node.real("beta", 1);
   const Value addend = node.optional_input(2);
   return addend && beta != 0 ? product + broadcast(scaled(addend, beta), product.shape()) : product;

@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "apps/compiler/onnx/ops/table.h"
 
 namespace pipit::compiler {
@@ -25,8 +27,9 @@ Value sum(const Value& x, const Axes& axes) { return reduce(x, axes, Reduction::
 // Taking out the peak keeps exp from overflowing; an infinite peak stays in, or it would give NaN.
 Value log_sum_exp(const Value& x, const Axes& axes) {
   const Value peak = reduce(x, axes, Reduction::maximum);
-  const Value shift = select(compare(Function::equal, peak - peak, scalar_of(0, x.type())), peak,
-                             scalar_of(0, x.type()));
+  const Value shift =
+      select(compare(Function::less, apply(Function::abs, peak), scalar_of(INFINITY, x.type())),
+             peak, scalar_of(0, x.type()));
   return apply(Function::log, sum(apply(Function::exp, x - shift), axes)) + shift;
 }
 

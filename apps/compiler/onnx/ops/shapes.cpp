@@ -17,11 +17,8 @@ Value import_reshape(OnnxNode& node) {
     if (shape[axis] == 0 && zero_copies) shape[axis] = x.extent(axis);
   }
   if (const auto free = std::ranges::find(shape, -1); free != shape.end()) {
-    const Shape asked = shape;
     *free = 1;
-    const int64_t known = element_count(shape);
-    require(known > 0 && x.elements() % known == 0, "cannot reshape {} to {}", x.shape(), asked);
-    *free = x.elements() / known;
+    *free = x.elements() / std::max<int64_t>(element_count(shape), 1);
   }
   return reshape(x, shape);
 }

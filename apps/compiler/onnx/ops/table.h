@@ -19,7 +19,7 @@ class OpTable {
  public:
   /// `import` takes the node, and returns a Value, the Values of its outputs, or an Entry.
   template <class Import>
-  void add(std::string_view op, Import import) {
+  void add(std::string_view op, const Import& import) {
     rows_[op] = [import](OnnxNode& node) { return entries_of(node, import(node)); };
   }
 
