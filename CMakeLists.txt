@@ -7,6 +7,7 @@ option(PIPIT_TESTS "Build the tests" ${PIPIT_APPS})
 
 include(cmake/settings.cmake)
 include(cmake/layers.cmake)
+include(cmake/cuda.cmake)
 
 add_subdirectory(schema)
 add_subdirectory(runtime)

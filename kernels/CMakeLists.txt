@@ -6,3 +6,8 @@ if(PIPIT_ONEDNN)
   pipit_layer(kernels/onednn USES schema runtime platforms/onednn kernels/scalar kernels/host
               LINKS DNNL::dnnl)
 endif()
+
+if(PIPIT_CUDA)
+  pipit_layer(kernels/cuda USES schema runtime platforms/cuda kernels/scalar LINKS pipit_cuda_headers)
+  pipit_embed_cuda(pipit_kernels_cuda ${CMAKE_CURRENT_SOURCE_DIR}/cuda/device/all.cu)
+endif()

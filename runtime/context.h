@@ -6,6 +6,10 @@
 #include "pipit/pipit.h"
 #include "schema/tensor.h"
 
+namespace pipit {
+class Executor;
+}
+
 /// What the runtime and kernels ask of a device. Each folder of platforms/ implements it.
 struct pipit_context {  // NOLINT(readability-identifier-naming): the C API's name for it
   enum class Kind { cpu, onednn, cuda };
@@ -29,6 +33,13 @@ struct pipit_context {  // NOLINT(readability-identifier-naming): the C API's na
   /// A turn gives one thread the whole device. Workers stay awake only during a turn.
   virtual void begin_turn() = 0;
   virtual void end_turn() = 0;
+
+  /// A device with memory of its own gives each instance an executor, made in the instance's block.
+  virtual size_t executor_bytes() const { return 0; }
+  virtual pipit::Executor* make_executor(void* /*memory*/) { return nullptr; }
+
+  /// Reports, once, a failure that kept a kernel from answering about a step.
+  virtual pipit_status take_failure(pipit_error* /*error*/) { return PIPIT_OK; }
 
   /// Releases everything, this object included.
   virtual void destroy() = 0;

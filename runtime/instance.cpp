@@ -20,7 +20,7 @@ class Assembler {
             std::span<std::byte> block, pipit_error* error)
       : model_(description_of(model)), options_(options), block_(block), error_(error) {
     // The rule that no step writes a constant was checked at load.
-    region(Storage::constant) = const_cast<std::byte*>(constants_of(model).data());
+    regions_[Storage::constant] = const_cast<std::byte*>(constants_of(model).data());
   }
 
   pipit_status assemble() {
@@ -28,9 +28,7 @@ class Assembler {
     for (int index = 0; index < size_of(model_.programs()); ++index) {
       if (is_for_device(program(index))) PIPIT_TRY(bind_program(index));
     }
-    std::byte* const scratch = take(memory_.scratch_bytes, largest_scratch_);
-    if (instance_ != nullptr) instance_->scratch = scratch;
-    return check_room();
+    return place_scratch();
   }
 
   const pipit_memory& memory() const { return memory_; }
@@ -41,7 +39,7 @@ class Assembler {
   bool is_for_device(const fb::Program& candidate) const {
     return candidate.device() == options_.context->device();
   }
-  std::byte*& region(Storage storage) { return regions_[static_cast<size_t>(storage)]; }
+  bool has_executor() const { return options_.context->executor_bytes() > 0; }
 
   /// The next `bytes` of the block, counted under `account`. Null once the block has run out.
   std::byte* take(size_t& account, size_t bytes) {
@@ -67,11 +65,12 @@ class Assembler {
 
   pipit_status place_regions() {
     int first = -1;
-    size_t arena_bytes = 0;
+    RegionSizes sizes;
     for (int index = size_of(model_.programs()) - 1; index >= 0; --index) {
       if (!is_for_device(program(index))) continue;
       first = index;
-      arena_bytes = std::max<size_t>(arena_bytes, program(index).arena_bytes());
+      std::ranges::transform(sizes.items, region_sizes(model_, program(index)).items,
+                             sizes.items.begin(), std::ranges::max);
     }
     if (first < 0) {
       return fail(error_, PIPIT_UNSUPPORTED, "the model has no program for ",
@@ -79,14 +78,40 @@ class Assembler {
     }
     const auto self = take_array<pipit_instance>(1);
     const auto programs = take_array<BoundProgram>(model_.programs()->size());
-    region(Storage::state) = take(memory_.state_bytes, model_.state_bytes());
-    region(Storage::arena) = take(memory_.arena_bytes, arena_bytes);
+    void* const executor = take(memory_.state_bytes, options_.context->executor_bytes());
+    if (has_executor()) {
+      for (const uint64_t bytes : sizes.items) memory_.device_bytes += bytes;
+    } else {
+      regions_[Storage::state] = take(memory_.state_bytes, sizes[Storage::state]);
+      regions_[Storage::ports] = take(memory_.arena_bytes, sizes[Storage::ports]);
+      regions_[Storage::arena] = take(memory_.arena_bytes, sizes[Storage::arena]);
+    }
     PIPIT_TRY(check_room());
     if (self.empty()) return PIPIT_OK;
+
     instance_ = self.data();
-    *instance_ = {&model_, options_.context, programs, &programs[first], regions_};
-    std::memset(region(Storage::state), 0, model_.state_bytes());
+    *instance_ = {&model_,          options_.context, programs,
+                  &programs[first], regions_,         options_.context->make_executor(executor)};
+    if (!has_executor()) {
+      std::memset(regions_[Storage::state], 0, sizes[Storage::state]);
+      return PIPIT_OK;
+    }
+    PIPIT_TRY(instance_->executor->reserve(sizes, regions_[Storage::constant], instance_->regions,
+                                           error_));
+    regions_ = instance_->regions;
     return PIPIT_OK;
+  }
+
+  pipit_status place_scratch() {
+    if (has_executor()) {
+      memory_.device_bytes += largest_scratch_;
+      return instance_ == nullptr
+                 ? PIPIT_OK
+                 : instance_->executor->record(*instance_, largest_scratch_, error_);
+    }
+    std::byte* const scratch = take(memory_.scratch_bytes, largest_scratch_);
+    if (instance_ != nullptr) instance_->scratch = scratch;
+    return check_room();
   }
 
   pipit_status bind_program(int index) {
@@ -161,7 +186,8 @@ class Assembler {
   pipit_instance* instance_ = nullptr;
 };
 
-void release_kernels(const pipit_instance& instance) {
+void release(pipit_instance& instance) {
+  if (instance.executor != nullptr) instance.executor->destroy(instance);
   for (const BoundProgram& program : instance.programs) {
     for (const BoundStep& step : program.steps) {
       if (step.kernel != nullptr && step.kernel->release != nullptr)
@@ -209,7 +235,7 @@ pipit_status pipit_instance_create(const pipit_model* model, const pipit_instanc
     ++options->context->users;
     *instance = assembler.instance();
   } else if (assembler.instance() != nullptr) {
-    release_kernels(*assembler.instance());
+    release(*assembler.instance());
   }
   return status;
 }
@@ -218,7 +244,7 @@ void pipit_instance_destroy(pipit_instance* instance) {
   if (instance == nullptr) return;
   {
     const Turn turn(*instance->context);
-    release_kernels(*instance);
+    release(*instance);
   }
   --instance->context->users;
 }

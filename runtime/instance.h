@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtime/executor.h"
 #include "runtime/kernel.h"
 #include "schema/decode.h"
 
@@ -16,6 +17,8 @@ struct BoundStep {
 struct BoundProgram {
   const fb::Program* description = nullptr;
   std::span<BoundStep> steps;
+  /// The executor's.
+  void* recording = nullptr;
 };
 
 }  // namespace pipit
@@ -28,7 +31,10 @@ struct pipit_instance {  // NOLINT(readability-identifier-naming): the C API's n
   std::span<pipit::BoundProgram> programs;
   const pipit::BoundProgram* selected = nullptr;
   pipit::Regions regions{};
+  /// Null on the CPU.
+  pipit::Executor* executor = nullptr;
   std::byte* scratch = nullptr;
 
-  std::byte* region(pipit::Storage storage) const { return regions[static_cast<size_t>(storage)]; }
+  /// Runs or, on a device with an executor, queues one step.
+  pipit_status run_step(const pipit::BoundProgram& program, size_t index, pipit_error* error) const;
 };

@@ -8,7 +8,8 @@
 
 namespace pipit {
 
-enum class Fit { no, can, preferred };
+/// `reluctant` leaves a step to any library that can run it, even a later one.
+enum class Fit { no, reluctant, can, preferred };
 
 /// A kernel's answer about one step: the same every time for the same step and context.
 struct Offer {
@@ -20,6 +21,8 @@ struct Offer {
   size_t packed_bytes = 0;
   /// Equal for two steps of one kernel exactly when they can share the packed form of a constant.
   uint64_t packed_format = 0;
+  /// Names what was planned, for a kernel that knows by now. It lasts as long as the context.
+  const char* plan = nullptr;
 };
 
 /// The memory that a kernel asked for, aligned to `memory_alignment`.
@@ -34,7 +37,7 @@ struct KernelMemory {
 struct Kernel {
   Op op;
   const char* name;
-  /// Only constants have addresses here.
+  /// Tensors have no usable addresses here.
   Offer (*offer)(const Step& step, DeviceContext& context);
   /// Leaves nothing to release when it fails.
   pipit_status (*prepare)(const Step& step, const KernelMemory& memory, DeviceContext& context,

@@ -68,6 +68,7 @@ pipit_status choose_kernel(const Step& step, const fb::Step& entry,
   const auto libraries = pinned != nullptr ? std::span(&pinned->library, 1)
                                            : std::span(options.libraries, options.library_count);
   choice = choose_kernel(step, libraries, *options.context);
+  PIPIT_TRY(options.context->take_failure(error));
   if (choice.kernel != nullptr) return PIPIT_OK;
   return fail(error, PIPIT_UNSUPPORTED, "no ", pinned != nullptr ? pinned->library->name : "listed",
               " kernel runs the ", fb::EnumNameDataType(step.output().type), " ",

@@ -47,7 +47,10 @@ pipit_status get_port(const pipit_instance* instance, const Side& side, size_t i
   *result = {.name = port.name()->c_str(),
              .type = static_cast<pipit_type>(tensor.type),
              .shape = shape_of(tensor),
-             .data = tensor.data,
+             .data = instance->executor != nullptr
+                         ? instance->executor->host_ports() + tensor.offset
+                         : tensor.data,
+             .device_data = tensor.data,
              .bytes = static_cast<size_t>(tensor.elements()) * element_bytes(tensor.type)};
   if (const fb::Quantization* quantization = port.quantization()) {
     result->scale = quantization->scale();

@@ -17,14 +17,14 @@ pipit_status invalid(pipit_error* error, const Parts&... parts) {
   return fail(error, PIPIT_INVALID_MODEL, "the model is invalid: ", parts...);
 }
 
-pipit_status verify_tensors(const fb::Program& program, const std::array<uint64_t, 3>& region_bytes,
+pipit_status verify_tensors(const fb::Program& program, const RegionSizes& region_bytes,
                             pipit_error* error) {
   for (int index = 0; index < size_of(program.tensors()); ++index) {
     if (!is_decodable(*program.tensors()->Get(index))) {
       return invalid(error, "tensor ", index, " is malformed");
     }
     const Tensor tensor = decode_tensor(program, index);
-    if (const char* rule = broken_rule(tensor, region_bytes[static_cast<size_t>(tensor.storage)])) {
+    if (const char* rule = broken_rule(tensor, region_bytes[tensor.storage])) {
       return invalid(error, "tensor ", index, " breaks the rule that ", rule);
     }
   }
@@ -89,17 +89,19 @@ pipit_status verify_description(const fb::Model& model, uint64_t constant_bytes,
   const fb::Program& first = *model.programs()->Get(0);
   for (int index = 0; index < size_of(model.programs()); ++index) {
     const fb::Program& program = *model.programs()->Get(index);
-    if (std::max(program.arena_bytes(), model.state_bytes()) > max_region_bytes) {
-      return invalid(error, "it asks for more than ", max_region_bytes, " bytes");
+    const RegionSizes sizes = region_sizes(model, program);
+    if (std::ranges::max(sizes.items) > max_region_bytes ||
+        program.constant_bytes() > constant_bytes) {
+      return invalid(error, "a region is larger than it can be");
     }
     if (program.inputs()->size() != first.inputs()->size() ||
         program.outputs()->size() != first.outputs()->size()) {
       return invalid(error, "its programs differ in their inputs or outputs");
     }
-    PIPIT_TRY(verify_tensors(program, {program.arena_bytes(), constant_bytes, model.state_bytes()},
-                             error));
-    PIPIT_TRY(verify_ports(program, program.inputs(), Storage::arena, error));
-    PIPIT_TRY(verify_ports(program, program.outputs(), Storage::arena, error));
+    const Storage ports = program.device() == Device::cpu ? Storage::arena : Storage::ports;
+    PIPIT_TRY(verify_tensors(program, sizes, error));
+    PIPIT_TRY(verify_ports(program, program.inputs(), ports, error));
+    PIPIT_TRY(verify_ports(program, program.outputs(), ports, error));
     PIPIT_TRY(verify_steps(model, index, error));
     PIPIT_TRY(verify_groups(program, error));
   }

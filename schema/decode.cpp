@@ -57,7 +57,7 @@ bool is_decodable(const fb::Program& program, const fb::Step& step) {
 
 Tensor decode_tensor(const fb::Program& program, int index, const Regions& regions) {
   const fb::Tensor& tensor = *program.tensors()->Get(index);
-  std::byte* const region = regions[static_cast<size_t>(tensor.storage())];
+  std::byte* const region = regions[tensor.storage()];
   Tensor result{.data = region == nullptr ? nullptr : region + tensor.offset(),
                 .offset = tensor.offset(),
                 .type = tensor.type(),

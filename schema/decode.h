@@ -4,8 +4,23 @@
 
 namespace pipit {
 
-/// Where each kind of storage starts, indexed by Storage. A null region gives null tensors.
-using Regions = std::array<std::byte*, 3>;
+template <class T>
+struct ByStorage {
+  std::array<T, static_cast<size_t>(Storage::MAX) + 1> items{};
+
+  T& operator[](Storage storage) { return items[static_cast<size_t>(storage)]; }
+  const T& operator[](Storage storage) const { return items[static_cast<size_t>(storage)]; }
+};
+
+using RegionSizes = ByStorage<uint64_t>;
+
+inline RegionSizes region_sizes(const fb::Model& model, const fb::Program& program) {
+  return {
+      {program.arena_bytes(), program.constant_bytes(), model.state_bytes(), program.port_bytes()}};
+}
+
+/// Where each kind of storage starts. A null region gives null tensors.
+using Regions = ByStorage<std::byte*>;
 
 template <class Vector>
 int size_of(const Vector* vector) {

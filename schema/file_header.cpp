@@ -7,9 +7,13 @@
 
 namespace pipit {
 
+uint64_t hash_bytes(std::span<const std::byte> bytes, uint64_t seed) {
+  return XXH64(bytes.data(), bytes.size(), seed);
+}
+
 uint64_t file_checksum(std::span<const std::byte> file) {
-  const auto body = file.subspan(sizeof(FileHeader));
-  return XXH64(body.data(), body.size(), XXH64(file.data(), offsetof(FileHeader, checksum), 0));
+  return hash_bytes(file.subspan(sizeof(FileHeader)),
+                    hash_bytes(file.first(offsetof(FileHeader, checksum))));
 }
 
 }  // namespace pipit

@@ -26,7 +26,10 @@ struct FileHeader {
   uint64_t checksum;
 };
 
-/// XXH64 of every byte of `file` but the checksum field. `file` holds at least a header.
+/// XXH64.
+uint64_t hash_bytes(std::span<const std::byte> bytes, uint64_t seed = 0);
+
+/// The hash of every byte of `file` but the checksum field. `file` holds at least a header.
 uint64_t file_checksum(std::span<const std::byte> file);
 
 }  // namespace pipit

@@ -139,35 +139,39 @@ inline const char *EnumNameDevice(Device e) {
 }
 
 /// Where a tensor's offset counts from. `state` keeps its contents from one run to the next.
+/// `ports` has a CUDA program's inputs and then its outputs, which the host must reach too.
 enum class Storage : uint8_t {
   arena = 0,
   constant = 1,
   state = 2,
+  ports = 3,
   MIN = arena,
-  MAX = state
+  MAX = ports
 };
 
-inline const Storage (&EnumValuesStorage())[3] {
+inline const Storage (&EnumValuesStorage())[4] {
   static const Storage values[] = {
     Storage::arena,
     Storage::constant,
-    Storage::state
+    Storage::state,
+    Storage::ports
   };
   return values;
 }
 
 inline const char * const *EnumNamesStorage() {
-  static const char * const names[4] = {
+  static const char * const names[5] = {
     "arena",
     "constant",
     "state",
+    "ports",
     nullptr
   };
   return names;
 }
 
 inline const char *EnumNameStorage(Storage e) {
-  if (::flatbuffers::IsOutRange(e, Storage::arena, Storage::state)) return "";
+  if (::flatbuffers::IsOutRange(e, Storage::arena, Storage::ports)) return "";
   const size_t index = static_cast<size_t>(e);
   return EnumNamesStorage()[index];
 }
@@ -1313,7 +1317,8 @@ inline ::flatbuffers::Offset<Step> CreateStepDirect(
       twin_step);
 }
 
-/// An input or output: a dense, row-major tensor at a fixed place in the arena.
+/// An input or output: a dense, row-major tensor at a fixed place. A CPU program has them in
+/// its arena.
 struct Port FLATBUFFERS_FINAL_CLASS : private ::flatbuffers::Table {
   typedef PortBuilder Builder;
   struct Traits;
@@ -1409,7 +1414,9 @@ struct Program FLATBUFFERS_FINAL_CLASS : private ::flatbuffers::Table {
     VT_INPUTS = 12,
     VT_OUTPUTS = 14,
     VT_ARENA_BYTES = 16,
-    VT_LIVE_BYTES = 18
+    VT_LIVE_BYTES = 18,
+    VT_PORT_BYTES = 20,
+    VT_CONSTANT_BYTES = 22
   };
   pipit::fb::Device device() const {
     return static_cast<pipit::fb::Device>(GetField<uint8_t>(VT_DEVICE, 0));
@@ -1436,6 +1443,13 @@ struct Program FLATBUFFERS_FINAL_CLASS : private ::flatbuffers::Table {
   uint64_t live_bytes() const {
     return GetField<uint64_t>(VT_LIVE_BYTES, 0);
   }
+  uint64_t port_bytes() const {
+    return GetField<uint64_t>(VT_PORT_BYTES, 0);
+  }
+  /// Its constants lie below this offset, so a device needs a copy of no more.
+  uint64_t constant_bytes() const {
+    return GetField<uint64_t>(VT_CONSTANT_BYTES, 0);
+  }
   template <bool B = false>
   bool Verify(::flatbuffers::VerifierTemplate<B> &verifier) const {
     return VerifyTableStart(verifier) &&
@@ -1456,6 +1470,8 @@ struct Program FLATBUFFERS_FINAL_CLASS : private ::flatbuffers::Table {
            verifier.VerifyVectorOfTables(outputs()) &&
            VerifyField<uint64_t>(verifier, VT_ARENA_BYTES, 8) &&
            VerifyField<uint64_t>(verifier, VT_LIVE_BYTES, 8) &&
+           VerifyField<uint64_t>(verifier, VT_PORT_BYTES, 8) &&
+           VerifyField<uint64_t>(verifier, VT_CONSTANT_BYTES, 8) &&
            verifier.EndTable();
   }
 };
@@ -1488,6 +1504,12 @@ struct ProgramBuilder {
   void add_live_bytes(uint64_t live_bytes) {
     fbb_.AddElement<uint64_t>(Program::VT_LIVE_BYTES, live_bytes, 0);
   }
+  void add_port_bytes(uint64_t port_bytes) {
+    fbb_.AddElement<uint64_t>(Program::VT_PORT_BYTES, port_bytes, 0);
+  }
+  void add_constant_bytes(uint64_t constant_bytes) {
+    fbb_.AddElement<uint64_t>(Program::VT_CONSTANT_BYTES, constant_bytes, 0);
+  }
   explicit ProgramBuilder(::flatbuffers::FlatBufferBuilder &_fbb)
         : fbb_(_fbb) {
     start_ = fbb_.StartTable();
@@ -1512,8 +1534,12 @@ inline ::flatbuffers::Offset<Program> CreateProgram(
     ::flatbuffers::Offset<::flatbuffers::Vector<::flatbuffers::Offset<pipit::fb::Port>>> inputs = 0,
     ::flatbuffers::Offset<::flatbuffers::Vector<::flatbuffers::Offset<pipit::fb::Port>>> outputs = 0,
     uint64_t arena_bytes = 0,
-    uint64_t live_bytes = 0) {
+    uint64_t live_bytes = 0,
+    uint64_t port_bytes = 0,
+    uint64_t constant_bytes = 0) {
   ProgramBuilder builder_(_fbb);
+  builder_.add_constant_bytes(constant_bytes);
+  builder_.add_port_bytes(port_bytes);
   builder_.add_live_bytes(live_bytes);
   builder_.add_arena_bytes(arena_bytes);
   builder_.add_outputs(outputs);
@@ -1539,7 +1565,9 @@ inline ::flatbuffers::Offset<Program> CreateProgramDirect(
     const std::vector<::flatbuffers::Offset<pipit::fb::Port>> *inputs = nullptr,
     const std::vector<::flatbuffers::Offset<pipit::fb::Port>> *outputs = nullptr,
     uint64_t arena_bytes = 0,
-    uint64_t live_bytes = 0) {
+    uint64_t live_bytes = 0,
+    uint64_t port_bytes = 0,
+    uint64_t constant_bytes = 0) {
   auto tensors__ = tensors ? _fbb.CreateVector<::flatbuffers::Offset<pipit::fb::Tensor>>(*tensors) : 0;
   auto steps__ = steps ? _fbb.CreateVector<::flatbuffers::Offset<pipit::fb::Step>>(*steps) : 0;
   auto groups__ = groups ? _fbb.CreateVectorOfStructs<pipit::fb::Group>(*groups) : 0;
@@ -1554,7 +1582,9 @@ inline ::flatbuffers::Offset<Program> CreateProgramDirect(
       inputs__,
       outputs__,
       arena_bytes,
-      live_bytes);
+      live_bytes,
+      port_bytes,
+      constant_bytes);
 }
 
 /// How a photo becomes the input: fit, then (pixel - mean) / std in RGB order and 0..255 units.

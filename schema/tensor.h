@@ -90,14 +90,40 @@ struct Tensor {
     return true;
   }
 
-  constexpr bool is_row_major() const {
-    int64_t expected = 1;
-    for (int axis = rank - 1; axis >= 0; --axis) {
-      if (shape[axis] > 1 && strides[axis] != expected) return false;
-      expected *= shape[axis];
-    }
-    return true;
-  }
+  constexpr bool is_row_major() const;
 };
+
+/// Dense, with stride 1 along `innermost` and the other axes in their order.
+constexpr Tensor with_dense_strides(Tensor tensor, int innermost) {
+  tensor.strides[innermost] = 1;
+  int32_t stride = tensor.shape[innermost];
+  for (int axis = tensor.rank - 1; axis >= 0; --axis) {
+    if (axis == innermost) continue;
+    tensor.strides[axis] = stride;
+    stride *= tensor.shape[axis];
+  }
+  return tensor;
+}
+
+/// Shrinks an operand that is one value, or one for each channel, to those values. Other libraries
+/// know few more kinds of broadcast, so the rest stay as they are.
+constexpr Tensor without_simple_broadcast(Tensor tensor, int channel_axis) {
+  if (!tensor.varies_only_along(channel_axis)) return tensor;
+  for (int axis = 0; axis < tensor.rank; ++axis) {
+    if (!tensor.varies_along(axis)) tensor.shape[axis] = 1;
+  }
+  return tensor;
+}
+
+constexpr bool has_strides_of(const Tensor& a, const Tensor& b) {
+  for (int axis = 0; axis < a.rank; ++axis) {
+    if (a.shape[axis] > 1 && a.strides[axis] != b.strides[axis]) return false;
+  }
+  return true;
+}
+
+constexpr bool Tensor::is_row_major() const {
+  return rank == 0 || has_strides_of(*this, with_dense_strides(*this, rank - 1));
+}
 
 }  // namespace pipit

@@ -1,12 +1,19 @@
 find_package(doctest CONFIG REQUIRED)
 find_package(Python REQUIRED COMPONENTS Interpreter)
 
-file(GLOB sources CONFIGURE_DEPENDS support/*.cpp)
-file(GLOB_RECURSE tests CONFIGURE_DEPENDS *_test.cpp)
-add_executable(pipit_tests ${sources} ${tests})
-target_link_libraries(pipit_tests PRIVATE pipit_commands doctest::doctest)
 # Tests spend their time in the code under test, so optimising them only slows the build.
-target_compile_options(pipit_tests PRIVATE -O0)
+add_library(pipit_test_support STATIC support/test_model.cpp)
+target_link_libraries(pipit_test_support PUBLIC pipit_commands doctest::doctest)
+target_compile_options(pipit_test_support PUBLIC -O0)
+
+if(PIPIT_CUDA)
+  add_subdirectory(cuda)
+endif()
+
+file(GLOB_RECURSE tests CONFIGURE_DEPENDS *_test.cpp)
+add_executable(pipit_tests support/main.cpp ${tests})
+set_target_properties(pipit_tests PROPERTIES EXCLUDE_FROM_ALL $<NOT:$<BOOL:${PIPIT_ONEDNN}>>)
+target_link_libraries(pipit_tests PRIVATE pipit_test_support)
 # For runtime/allocation_test.cpp.
 foreach(function malloc calloc realloc aligned_alloc _Znwm _Znam _ZnwmSt11align_val_t)
   target_link_options(pipit_tests PRIVATE LINKER:--wrap=${function})

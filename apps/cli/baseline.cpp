@@ -32,13 +32,6 @@ Constant constant_of(const pipit_tensor& tensor) {
   return Constant::from_bytes(array.type, array.shape, array.bytes);
 }
 
-/// Borrows the tensor's memory.
-Constant view_of(const Tensor& tensor) {
-  const Layout layout{shape_of(tensor),
-                      {tensor.strides.begin(), tensor.strides.begin() + tensor.rank}};
-  return {tensor.type, layout, {std::shared_ptr<void>(), tensor.data}};
-}
-
 /// The options that fix every input of the ONNX graph to what the session's next run will read.
 ImportOptions as_constants(const Session& session) {
   const pipit_model& file = *session.model().get();
@@ -50,8 +43,10 @@ ImportOptions as_constants(const Session& session) {
   for (const pipit_tensor& output : session.outputs()) options.outputs.emplace_back(output.name);
   for (int index = 0; index < size_of(model.fixed_inputs()); ++index) {
     const fb::Port& port = *model.fixed_inputs()->Get(index);
-    const Regions regions{nullptr, const_cast<std::byte*>(constants_of(file).data())};
-    options.constants[port.name()->str()] = view_of(decode_tensor(first, port.tensor(), regions));
+    Regions regions;
+    regions[Storage::constant] = const_cast<std::byte*>(constants_of(file).data());
+    options.constants[port.name()->str()] =
+        Constant::borrow(decode_tensor(first, port.tensor(), regions));
   }
   for (int index = 0; index < size_of(model.state_inputs()); ++index) {
     const fb::Port& port = *model.state_inputs()->Get(index);
@@ -84,17 +79,14 @@ std::string Baseline::find_first_difference(Session& session, double tolerance) 
   size_t first = tensors_.size();
   std::string finding;
   check(session.instance().reset_state());
-  session.run_observed([&](size_t index, const std::byte* arena) {
+  session.run_observed([&](size_t index) {
     const fb::Step& step = *session.program().steps()->Get(index);
     const auto place = step.result_name() != nullptr
                            ? places.find(step.result_name()->string_view())
                            : places.end();
     if (place == places.end() || place->second >= first) return;
-    const Tensor result =
-        decode_tensor(session.program(), step.result(), {const_cast<std::byte*>(arena)});
-    if (result.storage != Storage::arena) return;
     const NamedTensor& expected = tensors_[place->second];
-    if (const double error = error_of(view_of(result), *expected.value.constant());
+    if (const double error = error_of(session.read(step.result()), *expected.value.constant());
         error > tolerance) {
       first = place->second;
       finding = fmt::format(

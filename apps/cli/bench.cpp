@@ -29,13 +29,14 @@ double percentile(std::vector<double> times, double share) {
 }
 
 /// Times `runs` runs or, for 0, at least `least` of them for `span_ms`.
-std::vector<double> time_runs(Session& session, size_t runs, size_t least, double span_ms) {
+std::vector<double> time_runs(Session& session, unsigned flags, size_t runs, size_t least,
+                              double span_ms) {
   std::vector<double> times;
   times.reserve(runs);
   const Stopwatch total;
   while (runs > 0 ? times.size() < runs : times.size() < least || total.elapsed_ms() < span_ms) {
     const Stopwatch one;
-    session.run();
+    session.run(flags);
     times.push_back(one.elapsed_ms());
   }
   return times;
@@ -46,7 +47,7 @@ Json profile(Session& session, size_t runs) {
   std::vector<std::vector<double>> times(program.steps()->size(), std::vector<double>(runs));
   for (size_t run = 0; run < runs; ++run) {
     Stopwatch watch;
-    session.run_observed([&](size_t step, const std::byte* /*arena*/) {
+    session.run_observed([&](size_t step) {
       times[step][run] = watch.elapsed_ms();
       watch = {};
     });
@@ -80,7 +81,9 @@ void print(const Json& report) {
                number("median_ms"), number("p99_ms"), number("max_ms"), number("runs"),
                number("threads"));
   fmt::println("first result after {:.1f} ms; memory {}, of which activations {}",
-               number("first_result_ms"), describe_bytes(report["block_bytes"]),
+               number("first_result_ms"),
+               describe_bytes(report["block_bytes"].get<uint64_t>() +
+                              report["device_bytes"].get<uint64_t>()),
                describe_bytes(report["arena_bytes"]));
 }
 
@@ -91,18 +94,21 @@ void bench(const BenchArguments& arguments) {
   Session session(open_model(arguments.model), arguments.settings);
   const double load_ms = loading.elapsed_ms();
   session.set_random_inputs();
-  const double first_result_ms = load_ms + time_runs(session, 1, 0, 0)[0];
-  time_runs(session, 0, 2, 200);
-  const std::vector<double> times = time_runs(session, arguments.runs, 10, 1000);
+  const double first_result_ms = load_ms + time_runs(session, 0, 1, 0, 0)[0];
+  const unsigned flags =
+      arguments.is_io_on_device ? PIPIT_INPUTS_ON_DEVICE | PIPIT_OUTPUTS_ON_DEVICE : 0;
+  time_runs(session, flags, 0, 2, 200);
+  const std::vector<double> times = time_runs(session, flags, arguments.runs, 10, 1000);
 
   Json report{{"median_ms", percentile(times, 0.5)},
               {"p99_ms", percentile(times, 0.99)},
               {"max_ms", percentile(times, 1)},
               {"first_result_ms", first_result_ms},
-              {"arena_bytes", session.memory().arena_bytes},
+              {"arena_bytes", session.program().arena_bytes()},
               {"block_bytes", session.memory().block_bytes},
+              {"device_bytes", session.memory().device_bytes},
               {"runs", times.size()},
-              {"threads", session.threads()}};
+              {"threads", session.backend().context().threads()}};
   if (arguments.profile) report["profile"] = profile(session, std::min<size_t>(times.size(), 100));
   if (arguments.json) {
     fmt::println("{}", report.dump(-1, ' ', false, Json::error_handler_t::replace));

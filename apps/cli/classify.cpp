@@ -98,10 +98,10 @@ void classify(Session& session, const std::string& photo) {
     fmt::println("{:5.1f}%  {}", 100 * chances[index],
                  label != nullptr ? label : fmt::format("class {}", index));
   }
-  fmt::println("{:.1f} ms on {} thread{}, in {} of memory ({} of activations)", time.count(),
-               session.threads(), session.threads() == 1 ? "" : "s",
-               describe_bytes(session.memory().block_bytes),
-               describe_bytes(session.memory().arena_bytes));
+  fmt::println("{:.1f} ms on {}, in {} of memory ({} of activations)", time.count(),
+               session.backend().describe(),
+               describe_bytes(session.memory().block_bytes + session.memory().device_bytes),
+               describe_bytes(session.program().arena_bytes()));
 }
 
 }  // namespace pipit::cli

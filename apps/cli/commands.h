@@ -15,6 +15,8 @@ struct CompileArguments {
   std::string labels;
   std::string preset;
   std::vector<float> mean, std;
+  Strings devices{"cpu", "cuda"};
+  std::string precision = "f32";
 };
 
 /// Where and how a model runs.
@@ -23,6 +25,8 @@ struct RunSettings {
   Strings kernels;
   Strings pins;
   std::string device = "cpu";
+  /// A file of cuDNN's plans, which is read if it exists and rewritten if there are new ones.
+  std::string plan_cache;
 };
 
 struct RunArguments {
@@ -38,11 +42,13 @@ struct BenchArguments {
   int runs = 0;
   bool json = false;
   bool profile = false;
+  bool is_io_on_device = false;
   RunSettings settings;
 };
 
 struct InspectArguments {
   std::string model;
+  std::string cuda_device;
   RunSettings settings;
 };
 

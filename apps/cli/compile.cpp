@@ -85,6 +85,12 @@ Options parse_options(const CompileArguments& arguments) {
     const auto [output, input] = split_assignment("--state", flag);
     options.import.states.push_back({output, input});
   }
+  std::erase_if(options.devices, [&](Device device) {
+    return std::ranges::count(arguments.devices, fb::EnumNameDevice(device)) == 0;
+  });
+  if (arguments.precision == "f16") options.precision = Precision::f16;
+  if (options.precision == Precision::f16 && options.devices.back() != Device::cuda)
+    fail("--precision f16 is for the CUDA program, and --devices leaves that out");
   if (!arguments.labels.empty()) options.labels = io::read_labels(arguments.labels);
   return options;
 }

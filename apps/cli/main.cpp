@@ -33,10 +33,13 @@ void add_settings(CLI::App& command, RunSettings& settings) {
                   "Threads to use; by default, all the cores that the process may use")
       ->check(CLI::Range(1, 256));
   add_list(command, "--kernels", settings.kernels, "LIST",
-           "Kernel libraries, in order: onednn, reference. Reference is always the last resort")
+           "Kernel libraries, in order: onednn, reference; or cuda-tiled, cudnn, cuda-plain. The "
+           "last of each is always the last resort")
       ->delimiter(',');
   add_list(command, "--pin", settings.pins, "NODE=LIBRARY", "Run one ONNX node on one library");
-  command.add_option("--device", settings.device, "cpu or cuda");
+  command.add_option("--device", settings.device, "cpu, cuda or cuda:N");
+  command.add_option("--plan-cache", settings.plan_cache,
+                     "A file that keeps cuDNN's plans from one start to the next");
 }
 
 void add_compile(CLI::App& app) {
@@ -55,6 +58,14 @@ void add_compile(CLI::App& app) {
            "Cut the graph: these tensors become the outputs");
   add_list(command, "--state", arguments.states, "OUTPUT=INPUT",
            "Feed an output back to an input in the next run");
+  add_list(command, "--devices", arguments.devices, "LIST",
+           "The devices to write programs for; by default cpu,cuda")
+      ->delimiter(',')
+      ->check(CLI::IsMember({"cpu", "cuda"}));
+  command
+      .add_option("--precision", arguments.precision, "Of the CUDA program: f16 uses tensor cores")
+      ->check(CLI::IsMember({"f32", "f16"}))
+      ->capture_default_str();
   command.add_option("--labels", arguments.labels, "A text file with one class name a line");
   command.add_option("--preset", arguments.preset, "A ready image recipe")
       ->check(CLI::IsMember({"imagenet"}));
@@ -93,13 +104,19 @@ void add_bench(CLI::App& app) {
       ->check(CLI::Range(1, 100'000'000));
   command.add_flag("--json", arguments.json, "Print one JSON object");
   command.add_flag("--profile", arguments.profile, "List each step's kernel, time and GFLOP/s");
+  command.add_flag("--io-on-device", arguments.is_io_on_device,
+                   "Leave inputs and outputs on the GPU between runs");
   add_settings(command, arguments.settings);
 }
 
 void add_inspect(CLI::App& app) {
   auto [command, arguments] =
       add_command(app, "inspect", inspect, "Show a model's inputs, outputs, schedule and memory",
-                  "  pipit inspect resnet.pipit");
+                  "  pipit inspect resnet.pipit\n  pipit inspect resnet.pipit --cuda-device "
+                  "toolchains/gpus/sm87.json");
+  command.add_option(
+      "--cuda-device", arguments.cuda_device,
+      "Plan the CUDA program for the GPU that this JSON file describes, without one");
   command.add_option("model", arguments.model, "The .pipit file")->required();
   add_settings(command, arguments.settings);
 }

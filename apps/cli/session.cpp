@@ -2,18 +2,10 @@
 
 #include <random>
 
-#include "apps/compiler/graph/constant.h"
+#include "runtime/instance.h"
 
 namespace pipit::cli {
 namespace {
-
-const pipit_kernel_library* find_library(const std::string& name) {
-  Strings names;
-  for (const pipit_kernel_library* library : cpu_libraries()) {
-    if (names.emplace_back(pipit_kernel_library_name(library)) == name) return library;
-  }
-  fail("there is no kernel library \"{}\"; there are {}", name, fmt::join(names, ", "));
-}
 
 /// Why the arrays are not this program's inputs, or nothing.
 std::string mismatch(const fb::Program& program, const std::vector<io::Array>& arrays,
@@ -34,21 +26,6 @@ std::string mismatch(const fb::Program& program, const std::vector<io::Array>& a
 
 }  // namespace
 
-std::vector<const pipit_kernel_library*> cpu_libraries() {
-  return {&pipit_onednn_kernels, &pipit_reference_kernels};
-}
-
-void check(const Status& status) {
-  if (!status.ok()) fail("{}", status.message());
-}
-
-std::pair<std::string, std::string> split_assignment(std::string_view flag,
-                                                     const std::string& text) {
-  const size_t at = text.rfind('=');
-  if (at == std::string::npos || at == 0) fail("{} takes NAME=VALUE, not \"{}\"", flag, text);
-  return {text.substr(0, at), text.substr(at + 1)};
-}
-
 Model open_model(const std::string& path) {
   Model model;
   if (const Status status = model.open(path.c_str()); !status.ok())
@@ -56,33 +33,27 @@ Model open_model(const std::string& path) {
   return model;
 }
 
-Session::Session(Model model, const RunSettings& settings) : model_(std::move(model)) {
-  if (settings.device != "cpu")
-    fail("cannot use device \"{}\": this build runs on the CPU only", settings.device);
-  std::vector<const pipit_kernel_library*> libraries;
-  std::ranges::transform(settings.kernels, std::back_inserter(libraries), find_library);
-  if (libraries.empty()) libraries = cpu_libraries();
-  libraries.push_back(&pipit_reference_kernels);
-
+Session::Session(Model model, const RunSettings& settings, std::shared_ptr<const Backend> backend)
+    : model_(std::move(model)),
+      backend_(backend ? std::move(backend) : std::make_shared<Backend>(settings)) {
+  const Libraries libraries = choose_libraries(backend_->device(), settings.kernels);
   Strings nodes(settings.pins.size());
   std::vector<pipit_pin> pins;
   for (size_t index = 0; index < nodes.size(); ++index) {
     const auto [node, library] = split_assignment("--pin", settings.pins[index]);
     nodes[index] = node;
-    pins.push_back({nodes[index].c_str(), find_library(library)});
+    pins.push_back({nodes[index].c_str(), find_library(backend_->device(), library)});
   }
 
-  check(cpu_.create_cpu(settings.threads));
-  check(device_.create_onednn(cpu_));
-  const InstanceOptions options{device_context(), libraries, pins};
-  check(instance_.create(model_, options, &memory_));
+  check(instance_.create(model_, {backend_->context(), libraries, pins}, &memory_));
+  backend_->save_plans();
   program_ = programs().front();
 }
 
 std::vector<const fb::Program*> Session::programs() const {
   std::vector<const fb::Program*> result;
   for (const fb::Program* program : *description_of(*model_.get()).programs()) {
-    if (program->device() == Device::cpu) result.push_back(program);
+    if (program->device() == backend_->device()) result.push_back(program);
   }
   return result;
 }
@@ -150,12 +121,31 @@ std::vector<io::Array> Session::read_outputs() const {
   return arrays;
 }
 
-void Session::run_observed(const std::function<void(size_t, const std::byte*)>& observer) {
+void Session::run(unsigned flags) {
+  check(instance_.start(flags));
+  check(instance_.wait());
+}
+
+void Session::run_observed(const std::function<void(size_t)>& observer) {
   auto callable = observer;
-  const pipit_observer forward = [](void* user, size_t step, const void* arena) {
-    (*static_cast<decltype(callable)*>(user))(step, static_cast<const std::byte*>(arena));
+  const pipit_observer forward = [](void* user, size_t step, const void* /*arena*/) {
+    (*static_cast<decltype(callable)*>(user))(step);
   };
   check(Status::of(pipit_run_observed, instance_.get(), forward, &callable));
+}
+
+compiler::Constant Session::read(int tensor) const {
+  const pipit_instance& instance = *instance_.get();
+  const Tensor found = decode_tensor(program(), tensor, instance.regions);
+  if (instance.executor == nullptr) return compiler::Constant::borrow(found);
+  const uint64_t bytes = region_sizes(*instance.model, program())[found.storage];
+  const auto region = std::make_shared<std::vector<std::byte>>(bytes);
+  pipit_error error{};
+  if (instance.executor->read(instance.regions[found.storage], *region, &error) != PIPIT_OK)
+    fail("{}", error.message);
+  compiler::Constant view = compiler::Constant::borrow(found);
+  view.buffer = {region, region->data() + found.offset};
+  return view;
 }
 
 std::string Session::kernel_of(size_t step) const {

@@ -1,42 +1,28 @@
 #pragma once
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <functional>
 
-#include "apps/cli/commands.h"
+#include "apps/cli/backend.h"
+#include "apps/cli/failure.h"
+#include "apps/compiler/graph/constant.h"
 #include "apps/io/npy.h"
 #include "pipit/pipit.hpp"
 #include "runtime/model.h"
 
 namespace pipit::cli {
 
-template <class... Arguments>
-[[noreturn]] void fail(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
-  throw std::runtime_error(fmt::format(format, std::forward<Arguments>(arguments)...));
-}
-
-void check(const Status& status);
-
-/// Splits NAME=VALUE at its last `=`, since a name may hold one too.
-std::pair<std::string, std::string> split_assignment(std::string_view flag,
-                                                     const std::string& text);
-
 Model open_model(const std::string& path);
-
-/// In the default order of preference.
-std::vector<const pipit_kernel_library*> cpu_libraries();
 
 /// A model, the contexts that the settings ask for, and an instance.
 class Session {
  public:
-  Session(Model model, const RunSettings& settings);
+  /// Makes its own backend, unless it is given one for the same device and threads.
+  Session(Model model, const RunSettings& settings, std::shared_ptr<const Backend> backend = {});
 
   const Model& model() const { return model_; }
   Instance& instance() { return instance_; }
   const pipit_memory& memory() const { return memory_; }
-  int threads() const { return device_context().threads(); }
+  const Backend& backend() const { return *backend_; }
 
   /// The programs for this session's device, and the one that is selected.
   std::vector<const fb::Program*> programs() const;
@@ -52,18 +38,18 @@ class Session {
   void set_random_inputs();
   std::vector<io::Array> read_outputs() const;
 
-  void run() { check(instance_.run()); }
-  void run_observed(const std::function<void(size_t step, const std::byte* arena)>& observer);
+  /// `flags` are those of pipit_start.
+  void run(unsigned flags = 0);
+  void run_observed(const std::function<void(size_t step)>& observer);
+  /// For an observer: what a tensor of the selected program holds now.
+  compiler::Constant read(int tensor) const;
 
   /// "library:kernel" for a step of the selected program.
   std::string kernel_of(size_t step) const;
 
  private:
-  const Context& device_context() const { return device_.get() != nullptr ? device_ : cpu_; }
-
   Model model_;
-  Context cpu_;
-  Context device_;
+  std::shared_ptr<const Backend> backend_;
   pipit_memory memory_{};
   Instance instance_;
   const fb::Program* program_ = nullptr;

@@ -8,9 +8,9 @@
 namespace pipit::compiler {
 namespace {
 
-Schedule schedule_of(const Graph& graph) {
-  Schedule schedule = assign_layouts(graph);
-  elide_copies(schedule);
+Schedule planned_for(Device device, Precision precision, Schedule schedule) {
+  schedule.device = device;
+  if (device == Device::cuda && precision == Precision::f16) use_half_precision(schedule);
   work_in_place(schedule);
   plan_arena(schedule);
   return schedule;
@@ -37,10 +37,14 @@ Compiled compile(const OnnxModel& model, const Options& options) {
     }
     graph.prune();
     optimize(graph);
-    schedules.push_back(schedule_of(graph));
+    Schedule schedule = assign_layouts(graph);
+    elide_copies(schedule);
+    for (const Device device : options.devices)
+      schedules.push_back(planned_for(device, options.precision, schedule));
     require(state_shapes(schedules.back()) == state_shapes(schedules.front()),
             "state must have the same shape in every set of shapes");
   }
+  std::ranges::stable_sort(schedules, {}, &Schedule::device);
   compiled.file = write_model(std::move(schedules), options);
 
   const Status status = Model().load(compiled.file);

@@ -34,6 +34,8 @@ struct ImageRecipe {
   float crop_fraction = 0;
 };
 
+enum class Precision { f32, f16 };
+
 struct Options {
   /// Its shapes apply to every program.
   ImportOptions import;
@@ -41,6 +43,9 @@ struct Options {
   std::vector<ShapeSet> shape_sets{{}};
   std::vector<std::string> labels;
   std::optional<ImageRecipe> image_recipe;
+  std::vector<Device> devices{Device::cpu, Device::cuda};
+  /// Of the CUDA programs. The CPU's are always f32.
+  Precision precision = Precision::f32;
 };
 
 }  // namespace pipit::compiler

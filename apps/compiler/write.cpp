@@ -1,5 +1,6 @@
 #include "apps/compiler/write.h"
 
+#include <ranges>
 #include <unordered_map>
 
 #include "schema/file_header.h"
@@ -13,10 +14,13 @@ using flatbuffers::Offset;
 class ConstantPool {
  public:
   uint64_t add(std::span<const std::byte> bytes) {
+    // Hashing the contents is the slow part, and most constants come once for each device.
+    const auto [seen, is_unseen] = by_address_.try_emplace({bytes.data(), bytes.size()});
+    if (!is_unseen) return seen->second;
     const auto [entry, is_new] =
         offsets_.try_emplace({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, size_);
     if (is_new) size_ += align_up(bytes.size());
-    return entry->second;
+    return seen->second = entry->second;
   }
 
   uint64_t size() const { return size_; }
@@ -28,6 +32,7 @@ class ConstantPool {
 
  private:
   std::unordered_map<std::string_view, uint64_t> offsets_;
+  std::map<std::pair<const std::byte*, size_t>, uint64_t> by_address_;
   uint64_t size_ = 0;
 };
 
@@ -76,7 +81,8 @@ class ProgramWriter {
       steps.push_back(step(entry, twin));
     }
     return fb::CreateProgramDirect(builder_, schedule_.device, &tensors_, &steps, nullptr, &inputs,
-                                   &outputs, schedule_.arena_bytes, schedule_.live_bytes);
+                                   &outputs, schedule_.arena_bytes, schedule_.live_bytes,
+                                   schedule_.port_bytes, constant_bytes_);
   }
 
  private:
@@ -87,9 +93,9 @@ class ProgramWriter {
     const Tensor view = schedule_.tensors[id].layout.as_tensor(buffer.type);
     const std::vector shape(view.shape.begin(), view.shape.begin() + view.rank);
     const std::vector strides(view.strides.begin(), view.strides.begin() + view.rank);
-    Storage storage = buffer.role == Role::state ? Storage::state : Storage::arena;
-    if (buffer.role == Role::constant) storage = Storage::constant;
-    tensors_.push_back(fb::CreateTensorDirect(builder_, view.type, storage,
+    if (buffer.role == Role::constant)
+      constant_bytes_ = std::max(constant_bytes_, buffer.offset + buffer.bytes());
+    tensors_.push_back(fb::CreateTensorDirect(builder_, view.type, schedule_.storage_of(buffer),
                                               buffer.offset + view.offset, &shape, &strides));
     return indices_[id] = static_cast<int>(tensors_.size()) - 1;
   }
@@ -128,6 +134,7 @@ class ProgramWriter {
   flatbuffers::FlatBufferBuilder& builder_;
   const Schedule& schedule_;
   std::vector<int> indices_;
+  uint64_t constant_bytes_ = 0;
   std::vector<Offset<fb::Tensor>> tensors_;
 };
 
@@ -152,9 +159,10 @@ void describe_model(flatbuffers::FlatBufferBuilder& builder, const std::vector<S
     recipe = fb::CreateImageRecipeDirect(builder, &image->mean, &image->std, image->crop_fraction);
   }
   fb::FinishModelBuffer(
-      builder,
-      fb::CreateModelDirect(builder, &programs, schedules[0].state_bytes, unless_empty(labels),
-                            recipe, unless_empty(states), unless_empty(fixed_inputs)));
+      builder, fb::CreateModelDirect(
+                   builder, &programs,
+                   std::ranges::max_element(schedules, {}, &Schedule::state_bytes)->state_bytes,
+                   unless_empty(labels), recipe, unless_empty(states), unless_empty(fixed_inputs)));
 }
 
 std::vector<std::byte> assemble_file(std::span<const std::byte> description,
@@ -179,10 +187,15 @@ std::vector<std::byte> assemble_file(std::span<const std::byte> description,
 
 std::vector<std::byte> write_model(std::vector<Schedule> schedules, const Options& options) {
   ConstantPool pool;
-  for (Schedule& schedule : schedules) {
-    for (Buffer& buffer : schedule.buffers) {
+  // A GPU's programs come last, and their constants first: it copies those alone.
+  for (Schedule& schedule : std::views::reverse(schedules)) {
+    const auto store = [&](int tensor) {
+      Buffer& buffer = schedule.buffers[schedule.tensors[tensor].buffer];
       if (buffer.role == Role::constant) buffer.offset = pool.add(buffer.contents.bytes());
-    }
+    };
+    for (const ScheduledStep& step : schedule.steps) std::ranges::for_each(step.operands(), store);
+    if (&schedule == schedules.data())
+      std::ranges::for_each(schedule.fixed_inputs, store, &ScheduledPort::tensor);
   }
   flatbuffers::FlatBufferBuilder builder;
   describe_model(builder, schedules, options);

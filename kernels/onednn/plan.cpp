@@ -11,16 +11,8 @@ int innermost_axis(const Tensor& tensor, Order order) {
   return order == Order::channels_last ? 1 : tensor.rank - 1;
 }
 
-Tensor with_dense_strides(Tensor tensor, Order order) {
-  const int innermost = innermost_axis(tensor, order);
-  tensor.strides[innermost] = 1;
-  int32_t stride = tensor.shape[innermost];
-  for (int axis = tensor.rank - 1; axis >= 0; --axis) {
-    if (axis == innermost) continue;
-    tensor.strides[axis] = stride;
-    stride *= tensor.shape[axis];
-  }
-  return tensor;
+Tensor with_dense_strides(const Tensor& tensor, Order order) {
+  return with_dense_strides(tensor, innermost_axis(tensor, order));
 }
 
 Layout layout_in(const Tensor& dense, Order order) {
@@ -29,23 +21,6 @@ Layout layout_in(const Tensor& dense, Order order) {
   return layout_of({.rank = 2,
                     .shape = {static_cast<int32_t>(dense.elements() / columns), columns},
                     .strides = {columns, 1}});
-}
-
-bool has_strides_of(const Tensor& a, const Tensor& b) {
-  for (int axis = 0; axis < a.rank; ++axis) {
-    if (a.shape[axis] > 1 && a.strides[axis] != b.strides[axis]) return false;
-  }
-  return true;
-}
-
-/// Shrinks an operand that is one value, or one for each channel, to those values. oneDNN's fast
-/// code knows few other kinds of broadcast, so the rest are staged at full size.
-Tensor without_simple_broadcast(Tensor tensor, int channel_axis) {
-  if (!tensor.varies_only_along(channel_axis)) return tensor;
-  for (int axis = 0; axis < tensor.rank; ++axis) {
-    if (!tensor.varies_along(axis)) tensor.shape[axis] = 1;
-  }
-  return tensor;
 }
 
 }  // namespace

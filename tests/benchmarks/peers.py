@@ -36,7 +36,7 @@ def load_openvino(model: Path, feed: dict[str, np.ndarray], threads: int) -> Run
 PEERS = {"onnxruntime": load_onnxruntime, "openvino": load_openvino}
 
 
-def time_runs(run: Run, least: int, seconds: float) -> list[float]:
+def time_runs(run: Callable[[], object], least: int, seconds: float) -> list[float]:
     times: list[float] = []
     while len(times) < least or sum(times) < seconds * 1000:
         start = time.perf_counter()

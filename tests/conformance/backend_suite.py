@@ -98,11 +98,14 @@ def run_case(runner: Runner, folder: Path) -> Result:
     return Result(folder.name, ops, Verdict.PASSED)
 
 
-def run_suite(runner: Runner) -> list[Result]:
-    cases = [
+def cases() -> list[Path]:
+    return [
         model.parent for suite in SUITES for model in sorted(DATA.glob(f"{suite}/*/model.onnx"))
     ]
-    return [run_case(runner, folder) for folder in cases]
+
+
+def run_suite(runner: Runner) -> list[Result]:
+    return [run_case(runner, folder) for folder in cases()]
 
 
 def count(results: list[Result], verdict: Verdict) -> int:

@@ -13,6 +13,8 @@ namespace pipit {
 namespace {
 
 using Json = nlohmann::json;
+/// By device and threads. They are kept, since a GPU takes long to start.
+using Backends = std::map<std::pair<std::string, int>, std::shared_ptr<cli::Backend>>;
 
 std::vector<std::byte> compile(const Json& request) {
   compiler::Options options;
@@ -22,17 +24,21 @@ std::vector<std::byte> compile(const Json& request) {
         compiler::Constant::from_bytes(array.type, array.shape, array.bytes);
   }
   options.import.shapes = request["shapes"];
+  if (request["precision"] == "f16") options.precision = compiler::Precision::f16;
   return compiler::compile(compiler::OnnxModel::open(request["model"].get<std::string>()), options)
       .file;
 }
 
 /// Runs twice over poisoned memory, setting the inputs once: both runs must give the same bits.
-void run(std::span<const std::byte> file, const Json& request, const Json& target) {
+void run(std::span<const std::byte> file, const Json& request, const Json& target,
+         Backends& backends) {
   Model model;
   cli::check(model.load(file));
-  cli::Session session(
-      std::move(model),
-      {.threads = target["threads"], .kernels = target["kernels"], .device = target["device"]});
+  const cli::RunSettings settings{
+      .threads = target["threads"], .kernels = target["kernels"], .device = target["device"]};
+  auto& backend = backends[{settings.device, settings.threads}];
+  if (!backend) backend = std::make_shared<cli::Backend>(settings);
+  cli::Session session(std::move(model), settings, backend);
   test::poison(session);
   std::vector<io::Array> inputs;
   for (const std::string path : request["inputs"]) inputs.push_back(io::read_npy(path));
@@ -52,12 +58,12 @@ void run(std::span<const std::byte> file, const Json& request, const Json& targe
   files.commit();
 }
 
-Json answer(const Json& request) {
+Json answer(const Json& request, Backends& backends) {
   const char* outcome = "refused";
   try {
     const std::vector<std::byte> file = compile(request);
     outcome = "failed";
-    for (const Json& target : request["targets"]) run(file, request, target);
+    for (const Json& target : request["targets"]) run(file, request, target, backends);
     return Json::object();
   } catch (const std::runtime_error& failure) {
     return {{outcome, failure.what()}};
@@ -68,8 +74,9 @@ Json answer(const Json& request) {
 }  // namespace pipit
 
 int main() try {
+  pipit::Backends backends;
   for (std::string line; std::getline(std::cin, line);) {
-    std::cout << pipit::answer(nlohmann::json::parse(line)) << '\n' << std::flush;
+    std::cout << pipit::answer(nlohmann::json::parse(line), backends) << '\n' << std::flush;
   }
 } catch (const std::exception& failure) {
   std::cerr << failure.what() << '\n';

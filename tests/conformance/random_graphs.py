@@ -28,7 +28,7 @@ def worst_error(outputs: list[np.ndarray], expected: list[np.ndarray]) -> float:
     )
 
 
-def check(runner: Runner, seed: int) -> str:
+def check(runner: Runner, seed: int, tolerance: float = TOLERANCE) -> str:
     """What went wrong with the graph of this seed, or nothing."""
     generator = Generator(seed)
     model = generator.build(RECIPES)
@@ -38,14 +38,14 @@ def check(runner: Runner, seed: int) -> str:
         return str(failure)
     expected = run_onnxruntime(model.SerializeToString(), generator.feed)
     for target, outputs in results.items():
-        if (error := worst_error(outputs, expected)) <= TOLERANCE:
+        if (error := worst_error(outputs, expected)) <= tolerance:
             continue
         # ONNX Runtime has bugs of its own, so the specification's evaluator has the last word.
         try:
             specified = list(ReferenceEvaluator(model).run(None, generator.feed))
         except (ValueError, RuntimeError, IndexError):  # it has gaps too
             specified = expected
-        if worst_error(outputs, specified) > TOLERANCE:
+        if worst_error(outputs, specified) > tolerance:
             return f"{target.kernels} has an error of {error:.1e}"
         print(f"seed {seed}: ONNX Runtime departs from the specification by {error:.1e}")
     return ""

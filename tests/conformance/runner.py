@@ -22,6 +22,7 @@ class Target:
 
 
 CPU_TARGETS = (Target("onednn", 2), Target("reference"))
+CUDA_TARGETS = tuple(Target(name, 1, "cuda") for name in ("cuda-tiled", "cudnn", "cuda-plain"))
 
 
 class RefusedError(Exception):
@@ -29,7 +30,8 @@ class RefusedError(Exception):
 
 
 class Runner:
-    def __init__(self, targets: Collection[Target] = CPU_TARGETS) -> None:
+    def __init__(self, targets: Collection[Target] = CPU_TARGETS, precision: str = "f32") -> None:
+        self.precision = precision
         self.targets = targets
         self.folder = tempfile.TemporaryDirectory()
         self.process: subprocess.Popen[str] | None = None
@@ -58,6 +60,7 @@ class Runner:
             np.save(file, feed[name])
         reply = self._ask(
             model=str(model),
+            precision=self.precision,
             shapes={name: value.shape for name, value in feed.items()},
             constants={name: files[name] for name in constants},
             inputs=[file for name, file in files.items() if name not in constants],

@@ -37,22 +37,30 @@ COUNT_CALLS(_ZnwmSt11align_val_t)
 namespace pipit::test {
 namespace {
 
-TEST_CASE("a run allocates nothing in our code, and oneDNN's heap does not grow") {
+TEST_CASE("a run allocates nothing in our code") {
   const TestModel model(small_network);
   REQUIRE(allocations() > 0);
-  for (const pipit_kernel_library* library : cli::cpu_libraries()) {
-    cli::Session session(model.load(),
-                         {.threads = 2, .kernels = {pipit_kernel_library_name(library)}});
+  for (const std::string& library : cli::library_names(Device::cpu)) {
+    cli::Session session(model.load(), {.threads = 2, .kernels = {library}});
     session.set_random_inputs();
     const int64_t before = allocations();
     for (int run = 0; run < 20; ++run) session.run();
-    const size_t heap = mallinfo2().uordblks;
-    for (int run = 0; run < 200; ++run) session.run();
-    const size_t heap_after = mallinfo2().uordblks;
     const int64_t ours = allocations() - before;
     CHECK(ours == 0);
-    CHECK(heap_after <= heap);
   }
+}
+
+// On one thread: a worker's own cache of freed blocks fills whenever it happens to get a task.
+TEST_CASE("oneDNN's heap does not grow from run to run") {
+  const TestModel model(small_network);
+  cli::Session session(model.load(), {.threads = 1, .kernels = {"onednn"}});
+  session.set_random_inputs();
+  const auto heap_after = [&](int runs) {
+    while (runs-- > 0) session.run();
+    return mallinfo2().uordblks;
+  };
+  const size_t warm = heap_after(200), later = heap_after(1000);
+  CHECK(later <= warm);
 }
 
 }  // namespace

@@ -80,8 +80,7 @@ double TestModel::error(const cli::RunSettings& settings) const {
 
 void TestModel::expect(const Strings& expected_steps) const {
   CHECK(steps() == expected_steps);
-  for (const pipit_kernel_library* library : cli::cpu_libraries()) {
-    const std::string name = pipit_kernel_library_name(library);
+  for (const std::string& name : cli::library_names(Device::cpu)) {
     CAPTURE(name);
     CHECK(error({.threads = 2, .kernels = {name}}) < 1e-5);
   }

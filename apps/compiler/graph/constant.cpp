@@ -21,6 +21,15 @@ Constant Constant::from_bytes(DataType type, const Shape& shape, std::span<const
   return constant;
 }
 
+Constant Constant::borrow(const Tensor& tensor) {
+  const auto list = [&](const Dims& dims) {
+    return Shape(dims.begin(), dims.begin() + tensor.rank);
+  };
+  return {tensor.type,
+          {list(tensor.shape), list(tensor.strides)},
+          {std::shared_ptr<void>(), tensor.data}};
+}
+
 Tensor Constant::as_tensor() const {
   Tensor tensor = layout.as_tensor(type);
   tensor.data = buffer.get() + tensor.offset;

@@ -29,6 +29,9 @@ struct Constant {
   /// Copies row-major `bytes`, and refuses the wrong number of them.
   static Constant from_bytes(DataType type, const Shape& shape, std::span<const std::byte> bytes);
 
+  /// A view of memory that the caller keeps alive.
+  static Constant borrow(const Tensor& tensor);
+
   template <class T>
   static Constant of(const std::vector<T>& values, const Shape& shape) {
     return from_bytes(data_type_of<T>(), shape, std::as_bytes(std::span(values)));

@@ -116,9 +116,10 @@ class Assigner {
     }
     if (node.op != Op::matmul) return tensor_of(value);
     if (constant == nullptr) return read(value, has_matrix_lines, output_order);
-    const bool keeps_order = has_matrix_lines(constant->layout);
-    return place_constant(*constant, keeps_order ? constant->layout.order() : output_order,
-                          value.rank() - 2);
+    // Each column of the right operand, like each row of the left, lies in one piece.
+    Axes order = output_order;
+    if (index == 1) std::swap(order[value.rank() - 2], order[value.rank() - 1]);
+    return place_constant(*constant, order, value.rank() - 2);
   }
 
   /// The order of the first computed operand with the output's rank, preferring a full-size one.

@@ -19,16 +19,20 @@ struct Placement {
   uint64_t bytes = 0;
 };
 
+uint64_t aligned_bytes(const Schedule& schedule, const Buffer& buffer) {
+  // What a GPU's widest loads and its libraries want.
+  return align_up(buffer.bytes(), schedule.device == Device::cuda ? 256 : memory_alignment);
+}
+
 /// In the order of their first steps.
 std::vector<Block> blocks_of(const Schedule& schedule) {
-  // What a GPU's widest loads and its libraries want.
-  const size_t alignment = schedule.device == Device::cuda ? 256 : memory_alignment;
   const std::vector<Lifetime> lifetimes = schedule.lifetimes();
   std::vector<Block> blocks;
   for (int index = 0; index < std::ssize(schedule.buffers); ++index) {
     const Buffer& buffer = schedule.buffers[index];
-    if (buffer.is_in_arena() && lifetimes[index].last >= 0 && buffer.elements > 0) {
-      blocks.push_back({index, align_up(buffer.bytes(), alignment), lifetimes[index]});
+    if (schedule.storage_of(buffer) == Storage::arena && lifetimes[index].last >= 0 &&
+        buffer.elements > 0) {
+      blocks.push_back({index, aligned_bytes(schedule, buffer), lifetimes[index]});
     }
   }
   std::ranges::stable_sort(blocks, {}, [](const Block& block) { return block.lifetime.first; });
@@ -144,10 +148,14 @@ void plan_arena(Schedule& schedule) {
   }
   schedule.arena_bytes = placement.bytes;
 
-  for (Buffer& buffer : schedule.buffers) {
-    if (buffer.role != Role::state) continue;
-    buffer.offset = schedule.state_bytes;
-    schedule.state_bytes += align_up(buffer.bytes());
+  for (const Role role : {Role::state, Role::input, Role::output}) {
+    uint64_t& end = role == Role::state ? schedule.state_bytes : schedule.port_bytes;
+    for (Buffer& buffer : schedule.buffers) {
+      if (buffer.role != role || buffer.tensors.empty() ||
+          schedule.storage_of(buffer) == Storage::arena)
+        continue;
+      buffer.offset = std::exchange(end, end + aligned_bytes(schedule, buffer));
+    }
   }
 }
 

@@ -19,6 +19,15 @@ int Schedule::add_buffer(Role role, DataType type, const Layout& dense_layout) {
                     {dense_layout.shape, dense_layout.strides});
 }
 
+Storage Schedule::storage_of(const Buffer& buffer) const {
+  switch (buffer.role) {
+    case Role::temporary: return Storage::arena;
+    case Role::constant: return Storage::constant;
+    case Role::state: return Storage::state;
+    default: return device == Device::cpu ? Storage::arena : Storage::ports;
+  }
+}
+
 bool Schedule::covers_its_buffer(int tensor) const {
   const Layout& layout = tensors[tensor].layout;
   return element_count(layout.shape) == buffer_of(tensor).elements && layout.is_dense();

@@ -19,7 +19,6 @@ struct Buffer {
   uint64_t offset = 0;
 
   uint64_t bytes() const { return elements * element_bytes(type); }
-  bool is_in_arena() const { return role <= Role::output; }
 };
 
 struct PlacedTensor {
@@ -56,12 +55,14 @@ struct Schedule {
   uint64_t arena_bytes = 0;
   uint64_t live_bytes = 0;
   uint64_t state_bytes = 0;
+  uint64_t port_bytes = 0;
 
   int add_tensor(int buffer, Layout layout);
   /// A new buffer, and the tensor that covers it.
   int add_buffer(Role role, DataType type, const Layout& dense_layout);
 
   const Buffer& buffer_of(int tensor) const { return buffers[tensors[tensor].buffer]; }
+  Storage storage_of(const Buffer& buffer) const;
   bool covers_its_buffer(int tensor) const;
   /// Hands the tensors of buffer `from` to buffer `to`, with their layouts as they are.
   void merge_buffers(int from, int to);
@@ -81,6 +82,8 @@ constexpr bool is_windowed(Op op) {
 Schedule assign_layouts(const Graph& graph);
 /// Lets steps write straight to where their result would be copied: a concat's slot, an output.
 void elide_copies(Schedule& schedule);
+/// Stores in f16 what convolutions and matrix products read, so that they use tensor cores.
+void use_half_precision(Schedule& schedule);
 /// Lets a step overwrite an operand that nothing reads afterwards.
 void work_in_place(Schedule& schedule);
 /// Gives buffers their offsets. Two share memory only if their lifetimes do not meet.

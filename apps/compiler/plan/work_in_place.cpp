@@ -4,9 +4,11 @@ namespace pipit::compiler {
 namespace {
 
 /// The operands that kernels read at an element before they write it, and nowhere else.
-std::vector<int> candidates(const ScheduledStep& step) {
+std::vector<int> candidates(const ScheduledStep& step, Device device) {
   if (step.op == Op::elementwise || step.op == Op::softmax) return {step.inputs[0]};
   std::vector<int> residuals;
+  // cuDNN and cuBLAS promise nothing about an operand under their output.
+  if (device != Device::cpu) return residuals;
   for (const auto& stage : step.epilogue) {
     if (has_weights(step.op) && stage.function == Function::add) residuals.push_back(stage.operand);
   }
@@ -19,6 +21,7 @@ bool can_overwrite(const Schedule& schedule, const ScheduledStep& step, int oper
     return schedule.tensors[tensor].buffer == schedule.tensors[operand].buffer;
   };
   return schedule.buffer_of(operand).role == Role::temporary &&
+         schedule.storage_of(schedule.buffer_of(output)) == Storage::arena &&
          schedule.buffer_of(operand).type == schedule.buffer_of(output).type &&
          schedule.covers_its_buffer(operand) && schedule.covers_its_buffer(output) &&
          schedule.tensors[operand].layout.walks_like(schedule.tensors[output].layout) &&
@@ -31,7 +34,7 @@ void work_in_place(Schedule& schedule) {
   std::vector<Lifetime> lifetimes = schedule.lifetimes();
   for (int index = 0; index < std::ssize(schedule.steps); ++index) {
     const ScheduledStep& step = schedule.steps[index];
-    for (const int operand : candidates(step)) {
+    for (const int operand : candidates(step, schedule.device)) {
       const int old = schedule.tensors[operand].buffer,
                 fresh = schedule.tensors[step.outputs[0]].buffer;
       if (lifetimes[old].last != index || !can_overwrite(schedule, step, operand)) continue;

@@ -66,6 +66,8 @@ typedef struct pipit_tensor {
   pipit_type type;
   pipit_shape shape;
   void* data;
+  /* The same tensor as the device reaches it. Only a discrete GPU has a copy of its own. */
+  void* device_data;
   size_t bytes;
   /* real = scale * (stored - zero_point). The scale is 0 unless the tensor is quantized. */
   float scale;
@@ -109,6 +111,32 @@ pipit_status pipit_cpu_context_create(int threads, pipit_context** context, pipi
 pipit_status pipit_onednn_context_create(pipit_context* cpu, pipit_context** context,
                                          pipit_error* error);
 
+typedef struct pipit_cuda_options {
+  int device;
+  /* A cudaStream_t to borrow, or null for a stream of the context's own. It must outlive the
+   * context, cannot be the legacy default stream, and must take no other work while an instance is
+   * being created. */
+  void* stream;
+} pipit_cuda_options;
+
+/* Opens the driver, cuDNN and cuBLAS, and names the one that is missing. Every call on the context
+ * leaves the thread's current device as it found it. */
+pipit_status pipit_cuda_context_create(const pipit_cuda_options* options, pipit_context** context,
+                                       pipit_error* error);
+
+/* What exported plans start with. */
+#define PIPIT_PLANS_MAGIC "PIPTPLAN"
+
+/* cuDNN compiles some of its plans, which takes seconds for a model. This writes the context's
+ * plans to `buffer` and their size to `size`; with a null buffer it gives the size alone. */
+pipit_status pipit_cuda_export_plans(pipit_context* context, void* buffer, size_t capacity,
+                                     size_t* size, pipit_error* error);
+
+/* Offers exported plans to later instances. Plans that are damaged, or for another GPU or cuDNN,
+ * are passed over and built again. They hold GPU code, so trust them as you would a library. */
+pipit_status pipit_cuda_import_plans(pipit_context* context, const void* bytes, size_t size,
+                                     pipit_error* error);
+
 int pipit_context_threads(const pipit_context* context);
 
 /* Fails, and destroys nothing, while an instance or another context still uses `context`. */
@@ -123,6 +151,13 @@ typedef struct pipit_kernel_library pipit_kernel_library;
 extern const pipit_kernel_library pipit_reference_kernels;
 /* Needs a oneDNN context. */
 extern const pipit_kernel_library pipit_onednn_kernels;
+/* These need a CUDA context; list them in this order. Our own, for the small steps of a batch of
+ * one: */
+extern const pipit_kernel_library pipit_cuda_tiled_kernels;
+/* Through cuDNN and cuBLAS: */
+extern const pipit_kernel_library pipit_cudnn_kernels;
+/* Every op, plainly: */
+extern const pipit_kernel_library pipit_cuda_plain_kernels;
 
 const char* pipit_kernel_library_name(const pipit_kernel_library* library);
 
@@ -152,6 +187,7 @@ typedef struct pipit_memory {
   size_t scratch_bytes;
   size_t packed_bytes; /* weights in their kernels' formats */
   size_t state_bytes;  /* bound steps, and tensors carried between runs */
+  size_t device_bytes; /* what a CUDA context reserves; its arena and scratch count here alone */
 } pipit_memory;
 
 pipit_status pipit_instance_measure(const pipit_model* model, const pipit_instance_options* options,
@@ -187,7 +223,19 @@ pipit_status pipit_select_shapes(pipit_instance* instance, const pipit_shape* sh
 /* Zeroes the tensors that a streaming model carries between runs, as at creation. */
 pipit_status pipit_reset_state(pipit_instance* instance, pipit_error* error);
 
+/* Reads the inputs' `data`, and returns when the outputs' `data` is ready. */
 pipit_status pipit_run(pipit_instance* instance, pipit_error* error);
+
+/* Flags that make a run use `device_data` in place of `data`, and copy nothing. */
+#define PIPIT_INPUTS_ON_DEVICE 1U
+#define PIPIT_OUTPUTS_ON_DEVICE 2U
+
+/* Queues a run on the context's stream; a CPU context runs it at once. Until pipit_wait returns,
+ * touch the tensors only from work on that stream. */
+pipit_status pipit_start(pipit_instance* instance, unsigned flags, pipit_error* error);
+
+/* Waits for the context's stream, and reports a failure of this instance's runs. */
+pipit_status pipit_wait(pipit_instance* instance, pipit_error* error);
 
 /* ---- Looking inside a run ---- */
 
@@ -202,8 +250,8 @@ size_t pipit_step_count(const pipit_instance* instance);
 pipit_status pipit_describe_step(const pipit_instance* instance, size_t index, pipit_step* step,
                                  pipit_error* error);
 
-/* Called on the running thread when a step has finished. `arena` holds the activations at the
- * offsets that the file gives. It must not use the instance's context. */
+/* Called on the running thread when a step has finished. `arena` is where the device has the
+ * activations, at the offsets that the file gives. It must not use the instance's context. */
 typedef void (*pipit_observer)(void* user, size_t step, const void* arena);
 
 /* pipit_run for profilers and debuggers. */

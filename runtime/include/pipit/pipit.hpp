@@ -67,6 +67,10 @@ class Context {
     return create(pipit_onednn_context_create, cpu.get());
   }
 
+  Status create_cuda(const pipit_cuda_options& options = {}) {
+    return create(pipit_cuda_context_create, &options);
+  }
+
   int threads() const { return pipit_context_threads(get()); }
   pipit_context* get() const { return context_.get(); }
 
@@ -157,6 +161,8 @@ class Instance {
   }
   Status reset_state() { return Status::of(pipit_reset_state, instance_.get()); }
   Status run() { return Status::of(pipit_run, instance_.get()); }
+  Status start(unsigned flags = 0) { return Status::of(pipit_start, instance_.get(), flags); }
+  Status wait() { return Status::of(pipit_wait, instance_.get()); }
 
   pipit_instance* get() const { return instance_.get(); }
 

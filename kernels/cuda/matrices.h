@@ -1,0 +1,26 @@
+// Sees a step's tensors as the matrices that tiled kernels take.
+#pragma once
+
+#include <optional>
+
+#include "kernels/cuda/arguments.h"
+
+namespace pipit::cuda {
+
+Divisor divisor_of(int64_t value);
+
+/// Of a real tensor with up to four axes. `run` is how many columns one load should bring.
+Matrix matrix_of(const Tensor& tensor, int run = quad);
+
+/// The output and epilogue of a step whose tensors are real and have up to four axes.
+std::optional<Result> result_of(const Step& step);
+
+/// A step over one or two spatial axes, with every image as [pixels, channels] and any weights as
+/// [output channels, taps x input channels].
+struct PixelStep {
+  Step step;
+  Geometry geometry;
+};
+std::optional<PixelStep> by_pixels(const Step& step);
+
+}  // namespace pipit::cuda

@@ -1,0 +1,4 @@
+add_executable(pipit_gpu_tests gpu_tests.cpp)
+target_link_libraries(pipit_gpu_tests PRIVATE pipit_test_support pipit_cuda_headers)
+add_test(NAME gpu COMMAND pipit_gpu_tests)
+set_tests_properties(gpu PROPERTIES SKIP_RETURN_CODE 77)
