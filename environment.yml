@@ -6,6 +6,7 @@ channels:
 dependencies:
   # The library
   - flatbuffers=25.12.19
+  - libhwy=1.4.0
   - onednn=3.13.4=threadpool*
   - xxhash=0.8.3
   # The compiler and the command line

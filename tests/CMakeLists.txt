@@ -1,6 +1,14 @@
 find_package(doctest CONFIG REQUIRED)
 find_package(Python REQUIRED COMPONENTS Interpreter)
 
+function(pipit_add_pytest name path)
+  add_test(NAME ${name} COMMAND Python::Interpreter -m pytest -q -p no:cacheprovider ${path}
+           WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT PIPIT_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+endfunction()
+
+add_library(pipit_test_main OBJECT support/main.cpp)
+target_link_libraries(pipit_test_main PRIVATE doctest::doctest)
 # Tests spend their time in the code under test, so optimising them only slows the build.
 add_library(pipit_test_support STATIC support/test_model.cpp)
 target_link_libraries(pipit_test_support PUBLIC pipit_commands doctest::doctest)
@@ -11,9 +19,9 @@ if(PIPIT_CUDA)
 endif()
 
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS *_test.cpp)
-add_executable(pipit_tests support/main.cpp ${tests})
-set_target_properties(pipit_tests PROPERTIES EXCLUDE_FROM_ALL $<NOT:$<BOOL:${PIPIT_ONEDNN}>>)
-target_link_libraries(pipit_tests PRIVATE pipit_test_support)
+add_executable(pipit_tests ${tests})
+
+target_link_libraries(pipit_tests PRIVATE pipit_test_main pipit_test_support)
 # For runtime/allocation_test.cpp.
 foreach(function malloc calloc realloc aligned_alloc _Znwm _Znam _ZnwmSt11align_val_t)
   target_link_options(pipit_tests PRIVATE LINKER:--wrap=${function})
@@ -32,8 +40,5 @@ add_dependencies(pipit_c_program pipit)
 add_executable(pipit_case_runner conformance/case_runner.cpp)
 target_link_libraries(pipit_case_runner PRIVATE pipit_commands nlohmann_json::nlohmann_json)
 
-foreach(folder cli conformance)
-  add_test(NAME ${folder} COMMAND Python::Interpreter -m pytest -q -p no:cacheprovider tests/${folder}
-           WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-  set_tests_properties(${folder} PROPERTIES ENVIRONMENT PIPIT_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
-endforeach()
+pipit_add_pytest(cli tests/cli)
+pipit_add_pytest(conformance tests/conformance)

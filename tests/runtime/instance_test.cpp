@@ -107,8 +107,8 @@ TEST_CASE_FIXTURE(
     "sets of shapes share weights and one arena, and the smallest that fits is selected") {
   const char* graph = "(float[1,32,h,h2] x, float[64,32,3,3] w) => (float[] y) { y = Conv(x, w) }";
   const auto square = [](int64_t side) { return compiler::ShapeSet{{"x", {1, 32, side, side}}}; };
-  const TestModel largest(graph, {.shape_sets = {square(40)}}),
-      all(graph, {.shape_sets = {square(40), square(20), square(30)}});
+  const TestModel largest(graph, {.shape_sets = {square(40)}, .devices = {Device::cpu}}),
+      all(graph, {.shape_sets = {square(40), square(20), square(30)}, .devices = {Device::cpu}});
   CHECK(all.file().size() < largest.file().size() + 2048);
 
   const Model model = all.load();
