@@ -2,6 +2,11 @@ pipit_layer(kernels/scalar USES schema)
 pipit_layer(kernels/host USES schema runtime kernels/scalar)
 pipit_layer(kernels/reference USES schema runtime kernels/scalar kernels/host)
 
+# Highway's headers are enough: the context, not Highway's library, picks the instruction set.
+find_path(HIGHWAY_INCLUDE_DIR hwy/highway.h REQUIRED)
+pipit_layer(kernels/simd USES schema runtime kernels/scalar)
+target_include_directories(pipit_kernels_simd SYSTEM PRIVATE ${HIGHWAY_INCLUDE_DIR})
+
 if(PIPIT_ONEDNN)
   pipit_layer(kernels/onednn USES schema runtime platforms/onednn kernels/scalar kernels/host
               LINKS DNNL::dnnl)

@@ -8,7 +8,8 @@
 
 namespace pipit {
 class Executor;
-}
+enum class InstructionSet { baseline, avx2, avx512 };
+}  // namespace pipit
 
 /// What the runtime and kernels ask of a device. Each folder of platforms/ implements it.
 struct pipit_context {  // NOLINT(readability-identifier-naming): the C API's name for it
@@ -24,6 +25,8 @@ struct pipit_context {  // NOLINT(readability-identifier-naming): the C API's na
   }
 
   virtual int threads() const = 0;
+  /// The widest that the CPU has. `baseline` is what the library was compiled for.
+  virtual pipit::InstructionSet instruction_set() const { return pipit::InstructionSet::baseline; }
 
   /// Calls `task` for 0 to `count` - 1 and waits for all. Task i prefers thread i % threads().
   /// Only the holder of the turn may call it; a task that calls it gets a plain loop.

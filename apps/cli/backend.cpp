@@ -18,7 +18,7 @@ Libraries libraries_of(Device device) {
       return {&pipit_cuda_tiled_kernels, &pipit_cudnn_kernels, &pipit_cuda_plain_kernels};
     fail("this build has no CUDA; build where the CUDA toolkit and cuDNN are installed");
   }
-  Libraries libraries;
+  Libraries libraries{&pipit_simd_kernels};
   if constexpr (has_onednn) libraries.push_back(&pipit_onednn_kernels);
   libraries.push_back(&pipit_reference_kernels);
   return libraries;

@@ -32,9 +32,10 @@ void add_settings(CLI::App& command, RunSettings& settings) {
       .add_option("--threads", settings.threads,
                   "Threads to use; by default, all the cores that the process may use")
       ->check(CLI::Range(1, 256));
-  add_list(command, "--kernels", settings.kernels, "LIST",
-           "Kernel libraries, in order: onednn, reference; or cuda-tiled, cudnn, cuda-plain. The "
-           "last of each is always the last resort")
+  add_list(
+      command, "--kernels", settings.kernels, "LIST",
+      "Kernel libraries, in order: simd, onednn, reference; or cuda-tiled, cudnn, cuda-plain. The "
+      "last of each is always the last resort")
       ->delimiter(',');
   add_list(command, "--pin", settings.pins, "NODE=LIBRARY", "Run one ONNX node on one library");
   command.add_option("--device", settings.device, "cpu, cuda or cuda:N");

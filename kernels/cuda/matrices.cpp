@@ -7,34 +7,6 @@
 namespace pipit::cuda {
 namespace {
 
-/// Merges `axes`, given from the innermost out, into one extent and stride. False if they are not
-/// evenly spaced.
-bool merge(const Tensor& tensor, const InlineList<int, max_rank>& axes, int32_t& extent,
-           int32_t& stride) {
-  extent = 1;
-  stride = 0;
-  for (const int axis : axes) {
-    if (tensor.shape[axis] == 1) continue;
-    if (extent == 1) stride = tensor.strides[axis];
-    if (tensor.strides[axis] != int64_t{stride} * extent) return false;
-    extent *= tensor.shape[axis];
-  }
-  return true;
-}
-
-/// An image's columns are its channels, and its rows the rest. Weights keep axis 0 for their rows.
-bool flatten(Tensor& tensor, bool is_weights) {
-  InlineList<int, max_rank> rows, columns;
-  columns.push_back(1);
-  for (int axis = tensor.rank - 1; axis >= 2; --axis) (is_weights ? columns : rows).push_back(axis);
-  rows.push_back(0);
-  const Tensor original = tensor;
-  tensor.rank = 2;
-  tensor.shape = tensor.strides = {};
-  return merge(original, rows, tensor.shape[0], tensor.strides[0]) &&
-         merge(original, columns, tensor.shape[1], tensor.strides[1]);
-}
-
 int32_t extent_from_end(const Tensor& tensor, int place) {
   return place <= tensor.rank ? tensor.shape[tensor.rank - place] : 1;
 }
@@ -74,21 +46,9 @@ std::optional<Result> result_of(const Step& step) {
   return result;
 }
 
-std::optional<PixelStep> by_pixels(const Step& step) {
-  const int rank = step.window.size();
-  if (rank > 2 || step.inputs[0].elements() == 0) return std::nullopt;
-  const auto height = [&](const Tensor& image) { return rank == 2 ? image.shape[2] : 1; };
-  PixelStep result{step,
-                   {.window = {rank == 2 ? step.window[0] : WindowAxis{}, step.window[rank - 1]},
-                    .height = height(step.inputs[0]),
-                    .width = step.inputs[0].shape[rank + 1],
-                    .output_height = divisor_of(height(step.output())),
-                    .output_width = divisor_of(step.output().shape[rank + 1])}};
-  bool suits = true;
-  for_each_tensor(result.step, [&](Tensor& tensor) {
-    suits &= flatten(tensor, &tensor == &result.step.inputs[1]);
-  });
-  return suits ? std::optional(result) : std::nullopt;
+Geometry geometry_of(const PixelStep& pixels) {
+  return {pixels.window, pixels.height, pixels.width, divisor_of(pixels.output_height),
+          divisor_of(pixels.output_width)};
 }
 
 }  // namespace pipit::cuda

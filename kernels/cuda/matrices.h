@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "kernels/cuda/arguments.h"
+#include "schema/pixels.h"
 
 namespace pipit::cuda {
 
@@ -15,12 +16,6 @@ Matrix matrix_of(const Tensor& tensor, int run = quad);
 /// The output and epilogue of a step whose tensors are real and have up to four axes.
 std::optional<Result> result_of(const Step& step);
 
-/// A step over one or two spatial axes, with every image as [pixels, channels] and any weights as
-/// [output channels, taps x input channels].
-struct PixelStep {
-  Step step;
-  Geometry geometry;
-};
-std::optional<PixelStep> by_pixels(const Step& step);
+Geometry geometry_of(const PixelStep& pixels);
 
 }  // namespace pipit::cuda

@@ -22,20 +22,6 @@ Launch launch_of(const MapArguments& map) {
   return {.grid = {blocks_for(map.quads, map_threads), 1, 1}, .threads = map_threads};
 }
 
-Tensor transposed(Tensor matrices) {
-  std::swap(matrices.shape[matrices.rank - 2], matrices.shape[matrices.rank - 1]);
-  std::swap(matrices.strides[matrices.rank - 2], matrices.strides[matrices.rank - 1]);
-  return matrices;
-}
-
-/// A matrix product as a convolution of one tap over a line of pixels.
-PixelStep as_convolution(const Step& matmul) {
-  const int32_t rows = matmul.output().shape[matmul.output().rank - 2];
-  PixelStep result{matmul, {.height = 1, .width = rows, .output_width = divisor_of(rows)}};
-  result.step.inputs[1] = transposed(matmul.inputs[1]);
-  return result;
-}
-
 /// Shares each tile's k among warps, and then blocks, until the GPU is full or the shares are
 /// short.
 void share_depth(ProductArguments& arguments, int64_t all_tiles, int64_t chunks, const Gpu& gpu) {
@@ -75,9 +61,10 @@ OwnKernel plan_window(const Step& step, const Gpu& /*gpu*/) {
   const auto map = pixels ? map_of(pixels->step) : std::nullopt;
   if (!pixels || !map) return {};
   const WindowArguments arguments{
-      *map, pixels->geometry, is_pool ? Matrix{} : matrix_of(transposed(pixels->step.inputs[1])),
+      *map, geometry_of(*pixels),
+      is_pool ? Matrix{} : matrix_of(transposed(pixels->step.inputs[1])),
       is_pool ? step.reduction : Reduction::sum, step.count_padding};
-  const auto& [down, across] = pixels->geometry.window;
+  const auto& [down, across] = pixels->window;
   const char* name = "tiled_window";
   if (down.size == 3 && across.size == 3) name = "tiled_window_3";
   if (down.size == 5 && across.size == 5) name = "tiled_window_5";
@@ -114,9 +101,9 @@ OwnKernel plan_product(const Step& original, const Gpu& gpu) {
   Arguments arguments{.result = *result,
                       .left = matrix_of(left, Arguments::piece_bytes / size),
                       .right = matrix_of(right, Arguments::piece_bytes / size),
-                      .geometry = pixels->geometry,
+                      .geometry = geometry_of(*pixels),
                       .channels = divisor_of(left.shape[left.rank - 1]),
-                      .window_width = divisor_of(pixels->geometry.window[1].size),
+                      .window_width = divisor_of(pixels->window[1].size),
                       .depth = right.shape[right.rank - 1],
                       .column_tiles = divisor_of(column_tiles),
                       .tiles = static_cast<int32_t>(

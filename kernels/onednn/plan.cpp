@@ -162,7 +162,11 @@ bool Plan::add_weights(const Tensor& plain) {
 }
 
 bool Plan::complete() {
-  if (!description || std::strstr(implementation_of(description), "ref") != nullptr) return false;
+  if (!description) return false;
+  // The second is the reorders' word for reference code.
+  for (const char* slow : {"ref", "simple:any"}) {
+    if (std::strstr(implementation_of(description), slow) != nullptr) return false;
+  }
   if (weights && !add_weights(*weights)) return false;
   Layout scratchpad;
   dnnl_memory_desc_clone(Out(scratchpad), dnnl_primitive_desc_query_md(

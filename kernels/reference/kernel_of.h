@@ -42,7 +42,7 @@ constexpr Kernel kernel_of(Op op) {
           .offer =
               [](const Step& step, DeviceContext& /*context*/) {
                 if (!Takes(step)) return Offer{};
-                return Offer{Fit::can, sizeof(Step), Operation::scratch_bytes(step)};
+                return Offer{Fit::reluctant, sizeof(Step), Operation::scratch_bytes(step)};
               },
           .prepare = keep_step,
           .run =

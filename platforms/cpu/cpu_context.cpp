@@ -1,6 +1,7 @@
 #include <cstring>
 
 #include "platforms/cpu/heap.h"
+#include "platforms/cpu/instruction_set.h"
 #include "platforms/cpu/thread_pool.h"
 #include "platforms/cpu/usable_cores.h"
 #include "runtime/error.h"
@@ -14,6 +15,7 @@ class CpuContext final : public DeviceContext {
 
   int start(int threads) { return pool_.start(threads); }
 
+  InstructionSet instruction_set() const override { return instruction_set_; }
   int threads() const override { return pool_.threads(); }
   void run_tasks(int count, Task task, const void* closure) override {
     pool_.run(count, task, closure);
@@ -30,6 +32,7 @@ class CpuContext final : public DeviceContext {
 
  private:
   ThreadPool pool_;
+  InstructionSet instruction_set_ = find_instruction_set();
   pthread_mutex_t turn_ = PTHREAD_MUTEX_INITIALIZER;
 };
 

@@ -21,6 +21,7 @@ class OnednnContext final : public DeviceContext {
   dnnl_stream_t stream() const { return stream_; }
 
   int threads() const override { return cpu_.threads(); }
+  InstructionSet instruction_set() const override { return cpu_.instruction_set(); }
   void run_tasks(int count, Task task, const void* closure) override {
     cpu_.run_tasks(count, task, closure);
   }

@@ -21,7 +21,7 @@ class Target:
     device: str = "cpu"
 
 
-CPU_TARGETS = (Target("onednn", 2), Target("reference"))
+CPU_TARGETS = (Target("onednn", 2), Target("simd", 3), Target("reference"))
 CUDA_TARGETS = tuple(Target(name, 1, "cuda") for name in ("cuda-tiled", "cudnn", "cuda-plain"))
 
 

@@ -19,9 +19,12 @@ void fold_scales(Graph& graph);
 /// Appends element-wise steps to the epilogue of the step before them.
 void fuse_epilogues(Graph& graph);
 
+/// Turns a transposed convolution whose windows do not overlap into a pointwise one and a copy.
+void split_upsampling(Graph& graph);
+
 inline void optimize(Graph& graph) {
   for (const auto pass : {fuse_activations, fuse_normalizations, sink_views, fold_padding,
-                          fold_scales, fuse_epilogues}) {
+                          fold_scales, fuse_epilogues, split_upsampling}) {
     pass(graph);
   }
 }

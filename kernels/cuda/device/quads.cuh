@@ -90,7 +90,7 @@ __device__ inline void apply_stage(const Activation& stage, Quad& x, const Quad&
     return true;
   };
   if ((in_line(Common) || ...)) return;
-  #pragma unroll
+#pragma unroll
   for (int i = 0; i < quad; ++i) x.at[i] = apply_rare(stage, x.at[i], y.at[i]);
 }
 

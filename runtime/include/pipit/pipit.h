@@ -149,6 +149,9 @@ typedef struct pipit_kernel_library pipit_kernel_library;
 
 /* Runs every step on any CPU context, slowly. List it last. */
 extern const pipit_kernel_library pipit_reference_kernels;
+/* Our own vector code, for any CPU context. List it first: it leaves to oneDNN the steps that
+ * oneDNN does faster. */
+extern const pipit_kernel_library pipit_simd_kernels;
 /* Needs a oneDNN context. */
 extern const pipit_kernel_library pipit_onednn_kernels;
 /* These need a CUDA context; list them in this order. Our own, for the small steps of a batch of

@@ -1,0 +1,14 @@
+#include "kernels/simd/kernel_of.h"
+#include "runtime/kernel_table.h"
+
+namespace pipit::simd {
+namespace {
+
+constexpr auto table = kernel_table(winograd, depthwise, direct, matmul, pool, elementwise, softmax,
+                                    normalize, rms_normalize, resample);
+
+}  // namespace
+}  // namespace pipit::simd
+
+constinit const pipit_kernel_library pipit_simd_kernels{"simd", pipit_context::Kind::cpu,
+                                                        pipit::simd::table};

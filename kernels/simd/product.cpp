@@ -1,0 +1,169 @@
+// Matrix products, and convolutions as products whose rows are gathered tap by tap.
+#include "kernels/scalar/operation.h"
+#include "kernels/simd/kernel_of.h"
+#include "schema/pixels.h"
+
+namespace pipit::simd {
+namespace {
+
+constexpr int most_taps = 256;
+/// Panels are taken in groups of about this many bytes, which stay in L2 while the rows go by.
+constexpr int64_t group_bytes = 192 << 10;
+
+class Product : public Planned {
+ public:
+  Product(const Step& step, const DeviceContext& context) : Planned(context) {
+    const auto pixels = step.op == Op::matmul ? as_convolution(step) : by_pixels(step);
+    if (!pixels || step.groups > 1 || !has_planes(pixels->step) ||
+        !has_rows(pixels->step.inputs[0]))
+      return;
+    pixels_ = *pixels;
+    const Tensor &output = pixels_.step.output(), &right = pixels_.step.inputs[1];
+    const int rank = output.rank;
+    rows_ = output.shape[rank - 2];
+    columns_ = output.shape[rank - 1];
+    channels_ = pixels_.step.inputs[0].shape[rank - 1];
+    depth_ = right.shape[rank - 1];
+    if (depth_ / channels_ > most_taps) return;
+    matrices_ = product(output.shape, rank - 2);
+    for (int axis = 0; axis < rank - 2; ++axis) shares_right_ &= !right.varies_along(axis);
+
+    const size_t packed_bytes = sizeof(float) * packed_size() * (shares_right_ ? 1 : matrices_);
+    offer.scratch_bytes = sizeof(float) * zeros_size();
+    (packs_once() ? offer.packed_bytes : offer.scratch_bytes) += packed_bytes;
+    offer.packed_format = format_of(right, 0);
+    // oneDNN's first layers, with their few channels, are the faster; so is its single row.
+    offer.fit =
+        (depth_ > channels_ && channels_ < 8) || rows_ == 1 ? Fit::reluctant : Fit::preferred;
+  }
+
+  void pack(DeviceContext& context) const { pack_into(packed, context); }
+
+  void run(float* scratch, DeviceContext& context) const {
+    std::fill_n(scratch, zeros_size(), 0.0F);
+    float* const panels = packs_once() ? packed : scratch + zeros_size();
+    if (!packs_once()) pack_into(panels, context);
+    const int64_t tiles = divide_up(rows_, tile_rows),
+                  work = matrices_ * rows_ * columns_ * depth_ / 4;
+    // A thread keeps its rows from step to step, unless the weights outweigh them.
+    const bool by_columns = matrices_ == 1 && columns_ > 2 * rows_ && panel_count() >= 2 * threads;
+    share_out(context, by_columns ? panel_count() : matrices_ * tiles, work,
+              [&](Range range, int /*task*/) {
+                const Range all = by_columns ? Range{0, tiles} : range;
+                for (int64_t matrix = all.first / tiles; matrix * tiles < all.end; ++matrix) {
+                  multiply(matrix,
+                           {std::max<int64_t>(all.first - matrix * tiles, 0),
+                            std::min(all.end - matrix * tiles, tiles)},
+                           by_columns ? range : Range{0, panel_count()},
+                           panels + (shares_right_ ? 0 : matrix * packed_size()), scratch);
+                }
+              });
+  }
+
+ private:
+  bool packs_once() const { return pixels_.step.inputs[1].storage == Storage::constant; }
+  int64_t panel_count() const { return divide_up(columns_, routines.panel); }
+  int64_t packed_size() const { return panel_count() * routines.panel * depth_; }
+  /// What a tap in the padding reads.
+  int64_t zeros_size() const {
+    return pixels_.step.op == Op::matmul ? 0 : align_up<int64_t>(channels_);
+  }
+  Dims index_of(int64_t matrix) const {
+    return scalar::unravel(static_cast<int32_t>(matrix), pixels_.step.output().shape,
+                           pixels_.step.output().rank - 2);
+  }
+
+  void pack_into(float* panels, DeviceContext& context) const {
+    const Tensor& right = pixels_.step.inputs[1];
+    const ptrdiff_t column_stride = right.strides[right.rank - 2],
+                    depth_stride = right.strides[right.rank - 1], width = routines.panel;
+    const int64_t count = (shares_right_ ? 1 : matrices_) * panel_count();
+    share_out(context, count, 4 * count * width * depth_, [&](Range range, int /*task*/) {
+      for (int64_t panel = range.first; panel < range.end; ++panel) {
+        const int64_t first = panel % panel_count() * width,
+                      used = std::min(width, columns_ - first);
+        const float* const from = floats_of(right) +
+                                  right.offset_of(index_of(panel / panel_count())) +
+                                  first * column_stride;
+        for (int64_t k = 0; k < depth_; ++k) {
+          float* const to = panels + (panel * depth_ + k) * width;
+          for (int64_t column = 0; column < used; ++column)
+            to[column] = from[k * depth_stride + column * column_stride];
+          std::fill(to + used, to + width, 0.0F);
+        }
+      }
+    });
+  }
+
+  void find_starts(const Plane& left, const Block& block, const float* zeros,
+                   const float** starts) const {
+    const auto& [down, across] = pixels_.window;
+    const int64_t width = pixels_.width, height = pixels_.height;
+    int64_t x = block.row % pixels_.output_width, line = block.row / pixels_.output_width;
+    for (int row = 0; row < block.rows; ++row) {
+      const int64_t image = line / pixels_.output_height,
+                    top = (line - image * pixels_.output_height) * down.stride - down.pad_begin;
+      const float** start = starts + row;
+      for (int64_t y = top; y < top + down.span(); y += down.dilation) {
+        for (int64_t tap = 0, at = x * across.stride - across.pad_begin; tap < across.size;
+             ++tap, at += across.dilation, start += tile_rows) {
+          *start = y >= 0 && y < height && at >= 0 && at < width
+                       ? left.at((image * height + y) * width + at, 0)
+                       : zeros;
+        }
+      }
+      if (++x == pixels_.output_width) {
+        x = 0;
+        ++line;
+      }
+    }
+  }
+
+  void multiply(int64_t matrix, Range tiles, Range panels, const float* right,
+                const float* zeros) const {
+    const Dims index = index_of(matrix);
+    const Plane left = plane_of(pixels_.step.inputs[0], index);
+    const Epilogue epilogue = epilogue_of(pixels_.step, index);
+    const bool is_pointwise =
+        depth_ == channels_ && std::ranges::all_of(pixels_.window, [](const WindowAxis& axis) {
+          return axis.stride == 1 && axis.pad_begin == 0 && axis.pad_end == 0;
+        });
+    const int64_t panel_size = depth_ * routines.panel, all_tiles = divide_up(rows_, tile_rows);
+    const int64_t group = std::max<int64_t>(group_bytes / sizeof(float) / panel_size, 1);
+    std::array<const float*, most_taps * tile_rows> starts;
+    for (int64_t panel = panels.first; panel < panels.end; panel += group) {
+      const int64_t column = panel * routines.panel,
+                    end = std::min(std::min(panel + group, panels.end) * routines.panel, columns_);
+      for (int64_t tile = tiles.first; tile < tiles.end; ++tile) {
+        // The last tiles share the shortfall, since a tile of a row or two waits on its own sums.
+        const auto row_of = [&](int64_t at) {
+          return std::max<int64_t>(
+              std::min(at * tile_rows, rows_ - (all_tiles - at) * (tile_rows - 2)),
+              std::min(at, rows_));
+        };
+        const int64_t row = tile == 0 ? 0 : row_of(tile);
+        const Block block{row, column, static_cast<int>(row_of(tile + 1) - row),
+                          static_cast<int>(end - column)};
+        if (is_pointwise) {
+          for (int i = 0; i < block.rows; ++i) starts[i] = left.at(row + i, 0);
+        } else {
+          find_starts(left, block, zeros, starts.data());
+        }
+        routines.multiply(
+            {starts.data(), static_cast<int>(depth_ / channels_), static_cast<int>(channels_)},
+            right + panel * panel_size, epilogue, block);
+      }
+    }
+  }
+
+  PixelStep pixels_;
+  int64_t matrices_ = 1, rows_ = 0, columns_ = 0, channels_ = 0, depth_ = 0;
+  bool shares_right_ = true;
+};
+
+}  // namespace
+
+constinit const Kernel direct = kernel_of<Product>(Op::convolution, "direct");
+constinit const Kernel matmul = kernel_of<Product>(Op::matmul, "product");
+
+}  // namespace pipit::simd

@@ -1,0 +1,57 @@
+// Highway includes this file once for each instruction set, and with it the *_inl.h files.
+#include "kernels/simd/routines.h"
+
+#include "kernels/scalar/functions.h"
+
+// NOLINTBEGIN(bugprone-suspicious-include,misc-header-include-cycle)
+#define HWY_DISABLED_TARGETS \
+  (~(HWY_AVX3 | HWY_AVX2 | HWY_SSE2 | HWY_NEON_WITHOUT_AES | HWY_EMU128 | HWY_SCALAR))
+#define HWY_DISABLE_PCLMUL_AES
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/simd/routines.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+// NOLINTEND(bugprone-suspicious-include,misc-header-include-cycle)
+
+HWY_BEFORE_NAMESPACE();
+namespace pipit::simd::HWY_NAMESPACE {
+namespace {
+
+// In this order: each uses those before it.
+// clang-format off
+#include "kernels/simd/vector_inl.h"
+#include "kernels/simd/finish_inl.h"
+#include "kernels/simd/multiply_inl.h"
+#include "kernels/simd/winograd_inl.h"
+#include "kernels/simd/slide_inl.h"
+#include "kernels/simd/rows_inl.h"
+// clang-format on
+
+constexpr Routines routines{
+    lanes,
+    panel,
+    finish,
+    multiply,
+    multiply_positions,
+    {{{transform_input<2>, transform_output<2>}, {transform_input<4>, transform_output<4>}}},
+    slide,
+    blend,
+    softmax,
+    normalize};
+
+}  // namespace
+}  // namespace pipit::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace pipit::simd {
+
+const Routines& routines_for(const DeviceContext& context) {
+  const std::array<const Routines*, 3> by_set{&HWY_STATIC_DISPATCH(routines),
+                                              HWY_CHOOSE_AVX2(routines), HWY_CHOOSE_AVX3(routines)};
+  const Routines* const found = by_set[static_cast<size_t>(context.instruction_set())];
+  return found != nullptr ? *found : *by_set[0];
+}
+
+}  // namespace pipit::simd
+#endif

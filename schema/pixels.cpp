@@ -1,0 +1,65 @@
+#include "schema/pixels.h"
+
+namespace pipit {
+namespace {
+
+/// Merges `axes`, given from the innermost out, into one extent and stride. False if they are not
+/// evenly spaced.
+bool merge(const Tensor& tensor, const InlineList<int, max_rank>& axes, int32_t& extent,
+           int32_t& stride) {
+  extent = 1;
+  stride = 0;
+  for (const int axis : axes) {
+    if (tensor.shape[axis] == 1) continue;
+    if (extent == 1) stride = tensor.strides[axis];
+    if (tensor.strides[axis] != int64_t{stride} * extent) return false;
+    extent *= tensor.shape[axis];
+  }
+  return true;
+}
+
+/// An image's columns are its channels, and its rows the rest. Weights keep axis 0 for their rows.
+bool flatten(Tensor& tensor, bool is_weights) {
+  InlineList<int, max_rank> rows, columns;
+  columns.push_back(1);
+  for (int axis = tensor.rank - 1; axis >= 2; --axis) (is_weights ? columns : rows).push_back(axis);
+  rows.push_back(0);
+  const Tensor original = tensor;
+  tensor.rank = 2;
+  tensor.shape = tensor.strides = {};
+  return merge(original, rows, tensor.shape[0], tensor.strides[0]) &&
+         merge(original, columns, tensor.shape[1], tensor.strides[1]);
+}
+
+}  // namespace
+
+std::optional<PixelStep> by_pixels(const Step& step) {
+  const int rank = step.window.size();
+  if (rank > 2 || step.inputs[0].elements() == 0) return std::nullopt;
+  const Dims &input = step.inputs[0].shape, &output = step.output().shape;
+  PixelStep result =
+      rank == 2
+          ? PixelStep{step,     {step.window[0], step.window[1]}, input[2], input[3], output[2],
+                      output[3]}
+          : PixelStep{step, {WindowAxis{}, step.window[0]}, 1, input[2], 1, output[2]};
+  bool suits = true;
+  for_each_tensor(result.step, [&](Tensor& tensor) {
+    suits &= flatten(tensor, &tensor == &result.step.inputs[1]);
+  });
+  return suits ? std::optional(result) : std::nullopt;
+}
+
+PixelStep as_convolution(const Step& matmul) {
+  const int32_t rows = matmul.output().shape[matmul.output().rank - 2];
+  PixelStep result{.step = matmul, .width = rows, .output_width = rows};
+  result.step.inputs[1] = transposed(matmul.inputs[1]);
+  return result;
+}
+
+Tensor transposed(Tensor matrices) {
+  std::swap(matrices.shape[matrices.rank - 2], matrices.shape[matrices.rank - 1]);
+  std::swap(matrices.strides[matrices.rank - 2], matrices.strides[matrices.rank - 1]);
+  return matrices;
+}
+
+}  // namespace pipit
