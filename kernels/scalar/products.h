@@ -12,21 +12,24 @@ struct Run {
   int32_t stride;
 };
 
+/// Four terms at a time shorten the chain of additions that wait for each other.
+template <class Sum, class Term>
+PIPIT_SCALAR Sum sum_terms(int32_t count, Term term) {
+  Sum sum = 0;
+  int32_t i = 0;
+  for (; i < count - 3; i += 4)
+    sum = add<Sum>(sum, add(add(term(i), term(i + 1)), add(term(i + 2), term(i + 3))));
+  for (; i < count; ++i) sum = add<Sum>(sum, term(i));
+  return sum;
+}
+
 template <class Memory>
 PIPIT_SCALAR typename Memory::Sum dot(const Run& a, const Run& b, int32_t count) {
   using Sum = typename Memory::Sum;
-  const auto term = [&](int32_t i) {
+  return sum_terms<Sum>(count, [&](int32_t i) {
     return multiply<Sum>(Memory::load(a.tensor, a.offset + i * a.stride),
                          Memory::load(b.tensor, b.offset + i * b.stride));
-  };
-  Sum sum = 0;
-  int32_t i = 0;
-  // Four terms at a time shorten the chain of additions that wait for each other.
-  for (; i < count - 3; i += 4) {
-    sum = add(sum, add(add(term(i), term(i + 1)), add(term(i + 2), term(i + 3))));
-  }
-  for (; i < count; ++i) sum = add(sum, term(i));
-  return sum;
+  });
 }
 
 struct Matmul : PerElement {

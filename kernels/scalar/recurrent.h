@@ -61,11 +61,9 @@ struct RecurrentCell {
     PIPIT_SCALAR float product(int gate, int32_t unit, const float* state) const {
       const Tensor& weights = step.inputs[R::weights];
       const int32_t row = (gate * units + unit) * weights.strides[0];
-      typename Memory::Sum sum = 0;
-      for (int32_t i = 0; i < units; ++i) {
-        sum += state[i] * Memory::load(weights, row + i * weights.strides[1]);
-      }
-      return static_cast<float>(sum);
+      const int32_t stride = weights.strides[1];
+      return static_cast<float>(sum_terms<typename Memory::Sum>(
+          units, [&](int32_t i) { return state[i] * Memory::load(weights, row + i * stride); }));
     }
 
     PIPIT_SCALAR float activate(int activation, int32_t time, int gate, int32_t unit,

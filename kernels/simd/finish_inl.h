@@ -122,8 +122,11 @@ void finish_rest(const Epilogue& epilogue, const Block& block, Plane from, const
   for (const Epilogue::Later& stage : epilogue.rest) {
     Plane operand = stage.operand;
     if (operand.data != nullptr) operand.data = operand.at(block.row, block.column);
-    run_stage(stage, {from, &stage + 1 == epilogue.rest.end() ? output : spare, operand, block.rows,
-                      block.columns});
+    const Plane& to = &stage + 1 == epilogue.rest.end() ? output : spare;
+    const bool is_one_row = from.row_stride == block.columns && to.row_stride == block.columns &&
+                            operand.data == nullptr;
+    run_stage(stage, {from, to, operand, is_one_row ? 1 : block.rows,
+                      is_one_row ? block.rows * block.columns : block.columns});
     from = spare;
   }
 }

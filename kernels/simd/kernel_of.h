@@ -15,7 +15,8 @@ struct Planned {
   explicit Planned(const DeviceContext& context)
       : routines(routines_for(context)), threads(context.threads()) {}
 
-  void pack(DeviceContext& /*context*/) const {}
+  static void pack(DeviceContext& /*context*/) {}
+  static bool has_valid_data() { return true; }
 
   const Routines& routines;
   int threads;
@@ -42,8 +43,10 @@ constexpr Kernel kernel_of(Op op, const char* name) {
                 return PIPIT_OK;
               },
           .run =
-              [](void* state, std::byte* scratch, DeviceContext& context, pipit_error* /*error*/) {
-                static_cast<const Class*>(state)->run(reinterpret_cast<float*>(scratch), context);
+              [](void* state, std::byte* scratch, DeviceContext& context, pipit_error* error) {
+                const auto& kernel = *static_cast<const Class*>(state);
+                if (!kernel.has_valid_data()) return fail_on_index(error);
+                kernel.run(reinterpret_cast<float*>(scratch), context);
                 return PIPIT_OK;
               }};
 }
@@ -77,14 +80,22 @@ bool has_rows(const Tensor& tensor);
 /// two axes.
 bool has_planes(const Step& step);
 
+/// Whether a step over [pixels, channels] has what costs oneDNN extra passes: images with gaps
+/// between their pixels, or stages after the head.
+bool is_awkward(const Step& step);
+
 /// The plane at `index`, whose last two coordinates are 0.
 Plane plane_of(const Tensor& tensor, const Dims& index = {});
 Epilogue epilogue_of(const Step& step, const Dims& index = {});
+
+/// Writes panel `index` of a right operand, given as [..., columns, depth], whose matrix is at
+/// `matrix`.
+void pack_panel(const Tensor& right, const Dims& matrix, int64_t index, int width, float* to);
 
 /// Tells apart the packed forms of one constant.
 uint64_t format_of(const Tensor& weights, int32_t variant);
 
 extern const Kernel winograd, direct, matmul, depthwise, pool, elementwise, softmax, normalize,
-    rms_normalize, resample;
+    rms_normalize, resample, lstm;
 
 }  // namespace pipit::simd

@@ -7,6 +7,8 @@ namespace pipit::simd {
 namespace {
 
 constexpr int most_taps = 256;
+/// Up to this depth, a line of a window is read as one tap, or taps would be too short to pay.
+constexpr int most_joined_depth = 256;
 /// Panels are taken in groups of about this many bytes, which stay in L2 while the rows go by.
 constexpr int64_t group_bytes = 192 << 10;
 
@@ -25,6 +27,10 @@ class Product : public Planned {
     channels_ = pixels_.step.inputs[0].shape[rank - 1];
     depth_ = right.shape[rank - 1];
     if (depth_ / channels_ > most_taps) return;
+    const WindowAxis& across = pixels_.window[1];
+    joins_lines_ = across.size > 1 && across.dilation == 1 && depth_ <= most_joined_depth &&
+                   pixels_.step.inputs[0].strides[0] == channels_;
+    tap_depth_ = joins_lines_ ? across.size * channels_ : channels_;
     matrices_ = product(output.shape, rank - 2);
     for (int axis = 0; axis < rank - 2; ++axis) shares_right_ &= !right.varies_along(axis);
 
@@ -32,9 +38,11 @@ class Product : public Planned {
     offer.scratch_bytes = sizeof(float) * zeros_size();
     (packs_once() ? offer.packed_bytes : offer.scratch_bytes) += packed_bytes;
     offer.packed_format = format_of(right, 0);
-    // oneDNN's first layers, with their few channels, are the faster; so is its single row.
-    offer.fit =
-        (depth_ > channels_ && channels_ < 8) || rows_ == 1 ? Fit::reluctant : Fit::preferred;
+    // oneDNN is as fast on plain convolutions and single rows, and faster on first layers.
+    const bool is_first_layer = depth_ > channels_ && channels_ < 8;
+    const bool wins =
+        rows_ > 1 && !is_first_layer && (step.op == Op::matmul || is_awkward(pixels_.step));
+    offer.fit = wins ? Fit::preferred : Fit::reluctant;
   }
 
   void pack(DeviceContext& context) const { pack_into(packed, context); }
@@ -65,38 +73,26 @@ class Product : public Planned {
   int64_t panel_count() const { return divide_up(columns_, routines.panel); }
   int64_t packed_size() const { return panel_count() * routines.panel * depth_; }
   /// What a tap in the padding reads.
-  int64_t zeros_size() const {
-    return pixels_.step.op == Op::matmul ? 0 : align_up<int64_t>(channels_);
-  }
+  int64_t zeros_size() const { return pixels_.step.op == Op::matmul ? 0 : align_up(tap_depth_); }
   Dims index_of(int64_t matrix) const {
     return scalar::unravel(static_cast<int32_t>(matrix), pixels_.step.output().shape,
                            pixels_.step.output().rank - 2);
   }
 
   void pack_into(float* panels, DeviceContext& context) const {
-    const Tensor& right = pixels_.step.inputs[1];
-    const ptrdiff_t column_stride = right.strides[right.rank - 2],
-                    depth_stride = right.strides[right.rank - 1], width = routines.panel;
-    const int64_t count = (shares_right_ ? 1 : matrices_) * panel_count();
-    share_out(context, count, 4 * count * width * depth_, [&](Range range, int /*task*/) {
+    const int64_t count = (shares_right_ ? 1 : matrices_) * panel_count(),
+                  size = routines.panel * depth_;
+    share_out(context, count, 4 * count * size, [&](Range range, int /*task*/) {
       for (int64_t panel = range.first; panel < range.end; ++panel) {
-        const int64_t first = panel % panel_count() * width,
-                      used = std::min(width, columns_ - first);
-        const float* const from = floats_of(right) +
-                                  right.offset_of(index_of(panel / panel_count())) +
-                                  first * column_stride;
-        for (int64_t k = 0; k < depth_; ++k) {
-          float* const to = panels + (panel * depth_ + k) * width;
-          for (int64_t column = 0; column < used; ++column)
-            to[column] = from[k * depth_stride + column * column_stride];
-          std::fill(to + used, to + width, 0.0F);
-        }
+        pack_panel(pixels_.step.inputs[1], index_of(panel / panel_count()), panel % panel_count(),
+                   routines.panel, panels + panel * size);
       }
     });
   }
 
-  void find_starts(const Plane& left, const Block& block, const float* zeros,
-                   const float** starts) const {
+  /// A joined line that crosses the edge of the image is put together in `spare`.
+  void find_starts(const Plane& left, const Block& block, const float* zeros, const float** starts,
+                   float* spare) const {
     const auto& [down, across] = pixels_.window;
     const int64_t width = pixels_.width, height = pixels_.height;
     int64_t x = block.row % pixels_.output_width, line = block.row / pixels_.output_width;
@@ -105,11 +101,20 @@ class Product : public Planned {
                     top = (line - image * pixels_.output_height) * down.stride - down.pad_begin;
       const float** start = starts + row;
       for (int64_t y = top; y < top + down.span(); y += down.dilation) {
-        for (int64_t tap = 0, at = x * across.stride - across.pad_begin; tap < across.size;
-             ++tap, at += across.dilation, start += tile_rows) {
-          *start = y >= 0 && y < height && at >= 0 && at < width
-                       ? left.at((image * height + y) * width + at, 0)
-                       : zeros;
+        const int64_t inside = y >= 0 && y < height ? width : 0,
+                      first = x * across.stride - across.pad_begin;
+        const auto pixel = [&](int64_t at) {
+          return at >= 0 && at < inside ? left.at((image * height + y) * width + at, 0) : zeros;
+        };
+        if (!joins_lines_) {
+          for (int64_t tap = 0; tap < across.size; ++tap)
+            *std::exchange(start, start + tile_rows) = pixel(first + tap * across.dilation);
+        } else if (inside == 0 || (first >= 0 && first + across.size <= width)) {
+          *std::exchange(start, start + tile_rows) = pixel(first);
+        } else {
+          *std::exchange(start, start + tile_rows) = spare;
+          for (int64_t tap = 0; tap < across.size; ++tap)
+            spare = std::copy_n(pixel(first + tap), channels_, spare);
         }
       }
       if (++x == pixels_.output_width) {
@@ -129,8 +134,10 @@ class Product : public Planned {
           return axis.stride == 1 && axis.pad_begin == 0 && axis.pad_end == 0;
         });
     const int64_t panel_size = depth_ * routines.panel, all_tiles = divide_up(rows_, tile_rows);
+    const auto taps = static_cast<int>(depth_ / tap_depth_);
     const int64_t group = std::max<int64_t>(group_bytes / sizeof(float) / panel_size, 1);
-    std::array<const float*, most_taps * tile_rows> starts;
+    std::array<const float*, (most_taps + 1) * tile_rows> starts;
+    std::array<float, most_joined_depth * tile_rows> spare;
     for (int64_t panel = panels.first; panel < panels.end; panel += group) {
       const int64_t column = panel * routines.panel,
                     end = std::min(std::min(panel + group, panels.end) * routines.panel, columns_);
@@ -147,17 +154,17 @@ class Product : public Planned {
         if (is_pointwise) {
           for (int i = 0; i < block.rows; ++i) starts[i] = left.at(row + i, 0);
         } else {
-          find_starts(left, block, zeros, starts.data());
+          find_starts(left, block, zeros, starts.data(), spare.data());
         }
-        routines.multiply(
-            {starts.data(), static_cast<int>(depth_ / channels_), static_cast<int>(channels_)},
-            right + panel * panel_size, epilogue, block);
+        routines.multiply({starts.data(), taps, static_cast<int>(tap_depth_)},
+                          right + panel * panel_size, epilogue, block);
       }
     }
   }
 
   PixelStep pixels_;
-  int64_t matrices_ = 1, rows_ = 0, columns_ = 0, channels_ = 0, depth_ = 0;
+  int64_t matrices_ = 1, rows_ = 0, columns_ = 0, channels_ = 0, depth_ = 0, tap_depth_ = 0;
+  bool joins_lines_ = false;
   bool shares_right_ = true;
 };
 

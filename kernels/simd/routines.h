@@ -67,6 +67,8 @@ struct PixelRun {
   Reduction reduction;
   /// Of a mean.
   float scale;
+  /// How many taps in a row are `pixel_stride` apart, or 0.
+  int line_width;
 };
 
 /// For F(m x m, 3 x 3), whose tiles have (m + 2)^2 positions.

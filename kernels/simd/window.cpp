@@ -19,7 +19,10 @@ class Window : public Planned {
       return;
     pixels_ = *pixels;
     if (taps() > most_taps) return;
-    offer.fit = Fit::preferred;
+    const WindowAxis& across = pixels_.window[1];
+    const bool shares_loads = across.stride == 1 && across.dilation == 1;
+    offer.fit = step.op == Op::pool || shares_loads || is_awkward(pixels_.step) ? Fit::preferred
+                                                                                : Fit::reluctant;
     if (step.op == Op::pool) return;
     offer.packed_bytes = sizeof(float) * taps() * channels_;
     offer.packed_format = format_of(pixels_.step.inputs[1], 0);
@@ -76,12 +79,14 @@ class Window : public Planned {
             step.op == Op::pool ? nullptr : packed + (tap_y * across.size + tap_x) * channels_;
       }
     }
-    routines.slide({input.data, across.stride * input.row_stride, count, offsets.data(),
-                    weights.data(), step.op == Op::pool ? step.reduction : Reduction::sum,
-                    1 / static_cast<float>(step.count_padding ? taps() : count)},
-                   epilogue,
-                   {line * pixels_.output_width + pixels.first, 0,
-                    static_cast<int>(pixels.end - pixels.first), channels_});
+    routines.slide(
+        {input.data, across.stride * input.row_stride, count, offsets.data(), weights.data(),
+         step.op == Op::pool ? step.reduction : Reduction::sum,
+         1 / static_cast<float>(step.count_padding ? taps() : count),
+         pixels.end - pixels.first > 1 && across.stride == across.dilation ? across.size : 0},
+        epilogue,
+        {line * pixels_.output_width + pixels.first, 0, static_cast<int>(pixels.end - pixels.first),
+         channels_});
   }
 
   PixelStep pixels_;

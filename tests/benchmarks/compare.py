@@ -17,6 +17,19 @@ from tests.benchmarks.peers import PEERS
 from tests.conformance.runner import BIN, error_of
 
 MODELS = BIN.parent / "models"
+# Real models, which join the suite if they lie beside the repository.
+CORPUS = Path(__file__).resolve().parents[3] / "shared" / "corpus"
+CORPUS_MODELS = (
+    "superres",
+    "ultraface_rfb320",
+    "yunet_n_dynamic",
+    "blazeface",
+    "yolox_nano",
+    "deeplabv3",
+    "ppocr_det",
+    "ppocr_rec_en",
+    "vittrack",
+)
 # Peers reorder sums too, and some of these networks amplify that.
 AGREEMENT = 1e-3
 
@@ -30,19 +43,25 @@ def call(*words: object) -> str:
 def find_models(names: list[str]) -> list[Path]:
     if not (MODELS / "unet.onnx").exists():
         call(sys.executable, "-m", "tests.benchmarks.standard_models", MODELS)
-    if not names:
-        return sorted(MODELS.glob("*.onnx"))
-    return [Path(name) if name.endswith(".onnx") else MODELS / f"{name}.onnx" for name in names]
+    corpus = [CORPUS / "models" / f"{name}.onnx" for name in CORPUS_MODELS if CORPUS.exists()]
+    suite = {model.stem: model for model in [*sorted(MODELS.glob("*.onnx")), *corpus]}
+    return [suite.get(name, Path(name)) for name in names or suite]
 
 
 def make_feed(model: Path) -> dict[str, np.ndarray]:
     graph = onnx.load(model, load_external_data=False).graph
     initializers = {tensor.name for tensor in graph.initializer}
+    given = (
+        json.loads((CORPUS / "corpus.json").read_text())[model.stem]["inputs"]
+        if CORPUS in model.parents
+        else {}
+    )
     feed = {}
     for value in graph.input:
         if value.name not in initializers:
             kind = value.type.tensor_type
-            shape = [max(dimension.dim_value, 1) for dimension in kind.shape.dim]
+            own_shape = [max(dimension.dim_value, 1) for dimension in kind.shape.dim]
+            shape = given[value.name]["shape"] if given else own_shape
             dtype = onnx.helper.tensor_dtype_to_np_dtype(kind.elem_type)
             numbers = np.random.default_rng(0).uniform(-1, 1, shape)
             feed[value.name] = (numbers if dtype.kind == "f" else np.ones(shape)).astype(dtype)
@@ -56,7 +75,8 @@ def prepare(model: Path, folder: Path) -> None:
     files = [folder / f"input_{index}.npy" for index in range(len(feed))]
     for file, value in zip(files, feed.values(), strict=True):
         np.save(file, value)
-    call(BIN / "pipit", "compile", model, "-o", folder / "model.pipit")
+    shapes = [f"--shape={name}={'x'.join(map(str, value.shape))}" for name, value in feed.items()]
+    call(BIN / "pipit", "compile", model, "-o", folder / "model.pipit", *shapes)
     call(BIN / "pipit", "run", folder / "model.pipit", *files, "-o", folder)
 
 
@@ -96,7 +116,7 @@ def compare(model: Path, threads: int, peers: list[str], rounds: int) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument("models", nargs="*", help="standard networks by name, or .onnx files")
+    parser.add_argument("models", nargs="*", help="models of the suite by name, or .onnx files")
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
     parser.add_argument("--peers", nargs="+", choices=PEERS, default=list(PEERS))
     parser.add_argument("--rounds", type=int, default=3)

@@ -1,0 +1,113 @@
+// An LSTM without a gate limit, as the library's own products and epilogues on one row at a time.
+#include "kernels/simd/kernel_of.h"
+
+namespace pipit::simd {
+namespace {
+
+using R = Recurrent;
+
+class Lstm : public Planned {
+ public:
+  Lstm(const Step& step, const DeviceContext& context)
+      : Planned(context), step_(step), units_(step.output().shape[2]) {
+    bool suits = step.gate_limit <= 0 && has_rows(step.inputs[R::gates]) &&
+                 step.inputs[R::weights].storage == Storage::constant &&
+                 !step.inputs[R::extra].varies_along(0);
+    for_each_tensor(step, [&](const Tensor& tensor) { suits &= tensor.type != DataType::f16; });
+    if (!suits) return;
+    offer = {.fit = Fit::preferred,
+             .scratch_bytes = sizeof(float) * threads * scratch_size(),
+             .packed_bytes = sizeof(float) * panel_count() * routines.panel * units_,
+             .packed_format = format_of(step.inputs[R::weights], 0)};
+  }
+
+  void pack(DeviceContext& /*context*/) const {
+    for (int64_t panel = 0; panel < panel_count(); ++panel) {
+      pack_panel(step_.inputs[R::weights], {}, panel, routines.panel,
+                 packed + panel * routines.panel * units_);
+    }
+  }
+
+  bool has_valid_data() const {
+    for (int32_t batch = 0; batch < step_.output().shape[1]; ++batch) {
+      if (length_of(batch) < 0 || length_of(batch) > step_.output().shape[0]) return false;
+    }
+    return true;
+  }
+
+  void run(float* scratch, DeviceContext& context) const {
+    share_out(context, step_.output().shape[1], 4 * step_.output().elements() * units_,
+              [&](Range range, int task) {
+                for (auto batch = static_cast<int32_t>(range.first); batch < range.end; ++batch)
+                  run_sequence(batch, scratch + task * scratch_size());
+              });
+  }
+
+ private:
+  using Stages = std::initializer_list<Epilogue::Later>;
+
+  int64_t panel_count() const { return divide_up(4 * int64_t{units_}, routines.panel); }
+  int64_t scratch_size() const { return align_up(6 * int64_t{units_}); }
+  int64_t length_of(int32_t batch) const {
+    const Tensor& lengths = step_.inputs[R::lengths];
+    return reinterpret_cast<const int64_t*>(lengths.data)[lengths.offset_of({batch})];
+  }
+  static float& at(const Tensor& tensor, const Dims& index) {
+    return floats_of(tensor)[tensor.offset_of(index)];
+  }
+
+  void map(const float* from, Stages stages,
+           float* to) const {  // NOLINT(readability-non-const-parameter)
+    Epilogue epilogue{{to}};
+    for (const Epilogue::Later& stage : stages) epilogue.rest.push_back(stage);
+    routines.finish(epilogue, {0, 0, 1, units_}, from, 0);
+  }
+
+  /// gate = activation(gate + peephole * cell), where one number serves as every peephole.
+  void open(float* gate, const float* cell) const {
+    if (const float peephole = at(step_.inputs[R::extra], {}); peephole != 0) {
+      for (int32_t unit = 0; unit < units_; ++unit) gate[unit] += peephole * cell[unit];
+    }
+    map(gate, {{step_.activations[0]}}, gate);
+  }
+
+  void run_sequence(int32_t batch, float* memory) const {
+    float *const admit = memory, *const emit = admit + units_, *const keep = emit + units_,
+                 *const fresh = keep + units_;
+    float *const hidden = fresh + units_, *const cell = hidden + units_;
+    for (int32_t unit = 0; unit < units_; ++unit) {
+      hidden[unit] = at(step_.inputs[R::hidden], {batch, unit});
+      cell[unit] = at(step_.inputs[R::cell], {batch, unit});
+    }
+    const std::array<const float*, tile_rows> starts{hidden};
+    const int64_t length = length_of(batch);
+    for (int32_t time = 0; time < step_.output().shape[0]; ++time) {
+      if (time < length) {
+        routines.multiply({starts.data(), 1, units_}, packed,
+                          {{memory}, &at(step_.inputs[R::gates], {time, batch})},
+                          {0, 0, 1, 4 * units_});
+        open(admit, cell);
+        open(keep, cell);
+        map(fresh, {{step_.activations[1]}, {{Function::multiply}, false, {admit}}}, fresh);
+        map(cell, {{{Function::multiply}, false, {keep}}, {{Function::add}, false, {fresh}}}, cell);
+        open(emit, cell);
+        map(cell, {{step_.activations[2]}, {{Function::multiply}, false, {emit}}}, hidden);
+      }
+      for (int32_t unit = 0; unit < units_; ++unit)
+        at(step_.output(), {time, batch, unit}) = time < length ? hidden[unit] : 0;
+    }
+    for (int32_t unit = 0; unit < units_; ++unit) {
+      at(step_.outputs[R::last_hidden], {batch, unit}) = hidden[unit];
+      at(step_.outputs[R::last_cell], {batch, unit}) = cell[unit];
+    }
+  }
+
+  Step step_;
+  int32_t units_;
+};
+
+}  // namespace
+
+constinit const Kernel lstm = kernel_of<Lstm>(Op::lstm, "rows");
+
+}  // namespace pipit::simd
