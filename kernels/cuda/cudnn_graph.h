@@ -8,9 +8,9 @@ namespace pipit::cuda {
 /// The unique ids by which a graph names a step's tensors. Stage n's operand has first_operand + n.
 enum Uid : int64_t {
   input_uid = 1,
-  weights_uid,
-  output_uid,
-  first_operand_uid,
+  weights_uid = 2,
+  output_uid = 3,
+  first_operand_uid = 4,
   first_virtual_uid = 100
 };
 

@@ -28,7 +28,7 @@ OwnKernel plan_plain(const Step& step, const Gpu& gpu);
 OwnKernel plan_map(const Step& step, const Gpu& gpu);
 OwnKernel plan_window(const Step& step, const Gpu& gpu);
 OwnKernel plan_rows(const Step& step, const Gpu& gpu);
-OwnKernel plan_product(const Step& step, const Gpu& gpu);
+OwnKernel plan_product(const Step& original, const Gpu& gpu);
 
 constexpr unsigned blocks_for(int64_t items, int64_t per_block) {
   return static_cast<unsigned>((items + per_block - 1) / per_block);

@@ -90,37 +90,48 @@ class Product : public Planned {
     });
   }
 
-  /// A joined line that crosses the edge of the image is put together in `spare`.
+  /// Where the taps of one line of a window start. `line` is null in the padding. A joined line
+  /// that crosses the image's edge is put together in `spare`.
+  void find_line(const Plane& line, int64_t first, const float* zeros, const float**& start,
+                 float*& spare) const {
+    const WindowAxis& across = pixels_.window[1];
+    const int64_t width = line.data != nullptr ? pixels_.width : 0;
+    const auto pixel = [&](int64_t at) { return at >= 0 && at < width ? line.at(at, 0) : zeros; };
+    const auto append = [&](const float* pointer) {
+      *std::exchange(start, start + tile_rows) = pointer;
+    };
+    if (!joins_lines_) {
+      for (int64_t tap = 0; tap < across.size; ++tap) append(pixel(first + tap * across.dilation));
+    } else if (width == 0 || (first >= 0 && first + across.size <= width)) {
+      append(pixel(first));
+    } else {
+      append(spare);
+      for (int64_t tap = 0; tap < across.size; ++tap)
+        spare = std::copy_n(pixel(first + tap), channels_, spare);
+    }
+  }
+
   void find_starts(const Plane& left, const Block& block, const float* zeros, const float** starts,
                    float* spare) const {
     const auto& [down, across] = pixels_.window;
-    const int64_t width = pixels_.width, height = pixels_.height;
     int64_t x = block.row % pixels_.output_width, line = block.row / pixels_.output_width;
+    int64_t image = line / pixels_.output_height;
+    line -= image * pixels_.output_height;
     for (int row = 0; row < block.rows; ++row) {
-      const int64_t image = line / pixels_.output_height,
-                    top = (line - image * pixels_.output_height) * down.stride - down.pad_begin;
       const float** start = starts + row;
-      for (int64_t y = top; y < top + down.span(); y += down.dilation) {
-        const int64_t inside = y >= 0 && y < height ? width : 0,
-                      first = x * across.stride - across.pad_begin;
-        const auto pixel = [&](int64_t at) {
-          return at >= 0 && at < inside ? left.at((image * height + y) * width + at, 0) : zeros;
-        };
-        if (!joins_lines_) {
-          for (int64_t tap = 0; tap < across.size; ++tap)
-            *std::exchange(start, start + tile_rows) = pixel(first + tap * across.dilation);
-        } else if (inside == 0 || (first >= 0 && first + across.size <= width)) {
-          *std::exchange(start, start + tile_rows) = pixel(first);
-        } else {
-          *std::exchange(start, start + tile_rows) = spare;
-          for (int64_t tap = 0; tap < across.size; ++tap)
-            spare = std::copy_n(pixel(first + tap), channels_, spare);
-        }
+      for (int64_t tap = 0, y = line * down.stride - down.pad_begin; tap < down.size;
+           ++tap, y += down.dilation) {
+        float* const data = y >= 0 && y < pixels_.height
+                                ? left.at((image * pixels_.height + y) * pixels_.width, 0)
+                                : nullptr;
+        find_line({data, left.row_stride}, x * across.stride - across.pad_begin, zeros, start,
+                  spare);
       }
-      if (++x == pixels_.output_width) {
-        x = 0;
-        ++line;
-      }
+      if (++x < pixels_.output_width) continue;
+      x = 0;
+      if (++line < pixels_.output_height) continue;
+      line = 0;
+      ++image;
     }
   }
 

@@ -1,6 +1,8 @@
 // Highway includes this file once for each instruction set, and with it the *_inl.h files.
 #include "kernels/simd/routines.h"
 
+#include <numbers>
+
 #include "kernels/scalar/functions.h"
 
 // NOLINTBEGIN(bugprone-suspicious-include,misc-header-include-cycle)

@@ -22,59 +22,76 @@ HWY_INLINE void add_lines(Tile<Pixels, 1>& tile, const PixelRun& run, const floa
 }
 
 template <Reduction How, int Pixels>
-HWY_INLINE void slide_pixels(const PixelRun& run, const float* input, int first_channel,
-                             int channels, const Head& head, const Plane& to) {
+HWY_INLINE void add_taps(Tile<Pixels, 1>& tile, const PixelRun& run, const float* input,
+                         int channel) {
   const ptrdiff_t pixel_stride = run.pixel_stride;
-  const auto compute = [&](int column) HWY_ATTR {
+  for (int tap = 0; tap < run.taps; ++tap) {
+    const float* const source = input + run.offsets[tap] + channel;
+    const Vector weight =
+        How == Reduction::sum ? load(run.weights[tap] + channel) : splat(run.scale);
+    tile.for_each([&](Vector& sum, int pixel, int) HWY_ATTR {
+      const Vector x = load(source + pixel * pixel_stride);
+      sum = How == Reduction::maximum ? hn::Max(sum, x) : hn::MulAdd(x, weight, sum);
+    });
+  }
+}
+
+/// The channels of `block`, for `Pixels` pixels from `input` on.
+template <Reduction How, int Pixels>
+void slide_pixels(const PixelRun& run, const float* input, const Block& block, const Head& head,
+                  const Plane& to) {
+  const int width = How == Reduction::sum && Pixels > 1 ? run.line_width : 0;
+  const Vector identity = splat(How == Reduction::maximum ? -infinity : 0);
+  for (int next = 0; next < block.columns; next += lanes) {
+    // The last vector may repeat some channels.
+    const int column = std::min(next, block.columns - lanes),
+              channel = static_cast<int>(block.column) + column;
+    const Vector start = head.bias != nullptr ? load(head.bias + column) : identity;
     Tile<Pixels, 1> tile;
-    const Vector start = head.bias != nullptr ? load(head.bias + column)
-                                              : splat(How == Reduction::maximum ? -infinity : 0);
     tile.for_each([&](Vector& sum, int, int) HWY_ATTR { sum = start; });
-    const int width = How == Reduction::sum && Pixels > 1 ? run.line_width : 0;
-    if (width == 3) add_lines<3>(tile, run, input, first_channel + column);
-    if (width == 5) add_lines<5>(tile, run, input, first_channel + column);
-    for (int tap = 0, taps = width == 3 || width == 5 ? 0 : run.taps; tap < taps; ++tap) {
-      const float* const source = input + run.offsets[tap] + first_channel + column;
-      const Vector weight = How == Reduction::sum ? load(run.weights[tap] + first_channel + column)
-                                                  : splat(run.scale);
-      tile.for_each([&](Vector& sum, int pixel, int) HWY_ATTR {
-        const Vector x = load(source + pixel * pixel_stride);
-        sum = How == Reduction::maximum ? hn::Max(sum, x) : hn::MulAdd(x, weight, sum);
-      });
+    if (width == 3) {
+      add_lines<3>(tile, run, input, channel);
+    } else if (width == 5) {
+      add_lines<5>(tile, run, input, channel);
+    } else {
+      add_taps<How>(tile, run, input, channel);
     }
     tile.finish(head, column, to.data + column, to.row_stride);
-  };
-  // The last vector may repeat some channels.
-  for (int next = 0; next < channels; next += lanes) compute(std::min(next, channels - lanes));
+  }
+}
+
+constexpr int most_pixels = 8, channel_span = 256;
+
+/// Takes `Pixels` pixels at a time from `first` on, and returns the first one that is left.
+template <Reduction How, int Pixels>
+int slide_by(const PixelRun& run, const Epilogue& epilogue, const Block& block, int first) {
+  HWY_ALIGN float spare[Pixels * (channel_span + lanes)];
+  // Repeating channels would add a residual that lies under the output twice.
+  const bool is_direct =
+      epilogue.rest.empty() && (block.columns % lanes == 0 || epilogue.residual.data == nullptr);
+  for (; first + Pixels <= block.rows; first += Pixels) {
+    for (int channel = 0, channels = 0; channel < block.columns; channel += channels) {
+      channels =
+          block.columns - channel < channel_span + lanes ? block.columns - channel : channel_span;
+      const Block part{block.row + first, channel, Pixels, channels};
+      const Plane output{epilogue.output.at(part.row, channel), epilogue.output.row_stride},
+          to = is_direct ? output : Plane{spare, channels};
+      slide_pixels<How, Pixels>(run, run.input + first * run.pixel_stride, part,
+                                Head(epilogue, part), to);
+      finish_rest(epilogue, part, to, to);
+      if (!is_direct && epilogue.rest.empty())
+        Pass{to, output, {}, Pixels, channels}.unary([](Vector x) HWY_ATTR { return x; });
+    }
+  }
+  return first;
 }
 
 template <Reduction How>
 void slide_as(const PixelRun& run, const Epilogue& epilogue, const Block& block) {
-  constexpr int most_pixels = 8, span = 256;
-  HWY_ALIGN float spare[most_pixels * (span + lanes)];
-  // Repeating channels would add a residual that lies under the output twice.
-  const bool repeats_residual = block.columns % lanes != 0 && epilogue.residual.data != nullptr;
-  const bool is_direct = epilogue.rest.empty() && !repeats_residual;
-  for (int pixel = 0, pixels = 0; pixel < block.rows; pixel += pixels) {
-    const int left = block.rows - pixel;
-    pixels = left >= most_pixels ? most_pixels : (left >= 5 ? 5 : std::min(left, 2));
-    for (int channel = 0, channels = 0; channel < block.columns; channel += channels) {
-      channels = block.columns - channel < span + lanes ? block.columns - channel : span;
-      const Block part{block.row + pixel, channel, pixels, channels};
-      const Plane output{epilogue.output.at(part.row, channel), epilogue.output.row_stride},
-          to = is_direct ? output : Plane{spare, channels};
-      const Head head(epilogue, part);
-      const float* const input = run.input + pixel * run.pixel_stride;
-      if (pixels == most_pixels)
-        slide_pixels<How, most_pixels>(run, input, channel, channels, head, to);
-      if (pixels == 5) slide_pixels<How, 5>(run, input, channel, channels, head, to);
-      if (pixels == 2) slide_pixels<How, 2>(run, input, channel, channels, head, to);
-      if (pixels == 1) slide_pixels<How, 1>(run, input, channel, channels, head, to);
-      finish_rest(epilogue, part, to, to);
-      if (!is_direct && epilogue.rest.empty())
-        Pass{to, output, {}, pixels, channels}.unary([](Vector x) HWY_ATTR { return x; });
-    }
-  }
+  int first = slide_by<How, most_pixels>(run, epilogue, block, 0);
+  first = slide_by<How, 5>(run, epilogue, block, first);
+  first = slide_by<How, 2>(run, epilogue, block, first);
+  slide_by<How, 1>(run, epilogue, block, first);
 }
 
 void slide(const PixelRun& run, const Epilogue& epilogue, const Block& block) {

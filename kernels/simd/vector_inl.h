@@ -44,8 +44,11 @@ HWY_INLINE Vector polynomial(Vector x, float constant, Coefficients... higher) {
 HWY_INLINE Vector exp_of(Vector x) {
   // Adding this leaves the nearest integer in the low bits, biased as the exponent of half of 2^n.
   const Vector rounder = splat(0x1.8p23F + 126),
-               shifted = hn::MulAdd(x, splat(1.44269504F), rounder), n = shifted - rounder;
-  const Vector rest = hn::MulAdd(n, splat(2.12194440e-4F), hn::MulAdd(n, splat(-0.693359375F), x));
+               shifted = hn::MulAdd(x, splat(std::numbers::log2e_v<float>), rounder),
+               n = shifted - rounder;
+  // ln 2 in two parts, the first so short that its product with n is exact.
+  constexpr float coarse = 355.0F / 512, fine = static_cast<float>(std::numbers::ln2 - coarse);
+  const Vector rest = hn::NegMulAdd(n, splat(fine), hn::NegMulAdd(n, splat(coarse), x));
   const Vector half_power = hn::BitCast(
       floats, hn::ShiftLeft<23>(hn::BitCast(hn::RebindToSigned<decltype(floats)>(), shifted)));
   const Vector result = half_power * polynomial(rest, 2.0F, 2.0F, 1.0F, 2.0F / 6, 2.0F / 24,

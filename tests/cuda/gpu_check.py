@@ -53,7 +53,7 @@ def compile_model(name: str, precision: str) -> list[str]:
 
 
 def check_model(name: str, precision: str) -> list[str]:
-    """Against the CPU's reference kernels: as it ships, and with every product on cuDNN or cuBLAS."""
+    """Against the CPU's reference kernels: as it ships, and on cuDNN and cuBLAS first."""
     flags = [
         MODELS / f"{name}.onnx",
         *on_gpu(name, precision),
@@ -126,7 +126,8 @@ def run_checks(checks: dict[str, Check]) -> int:
 
 def compare_latency() -> None:
     print(
-        "\n| model | precision | Pipit | with host I/O | eager | graph | eager / Pipit | graph / Pipit | warm start |"
+        "\n| model | precision | Pipit | with host I/O | eager | graph"
+        " | eager / Pipit | graph / Pipit | warm start |"
     )
     print("|---|---" + "|--:" * 7 + "|")
     for precision in PRECISIONS:
@@ -136,7 +137,8 @@ def compare_latency() -> None:
             ours, (eager, graph) = device["median_ms"], time_pytorch(name, precision)
             times = " | ".join(f"{ms:.3f}" for ms in (ours, host["median_ms"], eager, graph))
             print(
-                f"| {name} | {precision} | {times} | {eager / ours:.1f}x | {graph / ours:.2f}x | {device['first_result_ms']:.0f} |"
+                f"| {name} | {precision} | {times} "
+                f"| {eager / ours:.1f}x | {graph / ours:.2f}x | {device['first_result_ms']:.0f} |"
             )
 
 

@@ -16,7 +16,7 @@ constexpr std::array libraries{&pipit_cuda_tiled_kernels, &pipit_cudnn_kernels,
 void expect_on_every_library(const std::string& inputs, const std::string& nodes) {
   CAPTURE(nodes);
   for (const Precision precision : {Precision::f32, Precision::f16}) {
-    const TestModel model("(" + inputs + ") => (float[] y) { " + nodes + " }",
+    const TestModel model(fmt::format("({}) => (float[] y) {{ {} }}", inputs, nodes),
                           {.precision = precision});
     for (const std::string& library : cli::library_names(Device::cuda)) {
       CAPTURE(library);

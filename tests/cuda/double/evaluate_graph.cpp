@@ -1,6 +1,7 @@
 // Shares no code with Pipit's kernels, so that a wrong description cannot agree with them.
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <numeric>
 
 #include "tests/cuda/double/description.h"
@@ -16,7 +17,9 @@ void for_each_index(const Index& shape, const std::function<void(const Index&)>&
   for (int64_t left = std::reduce(shape.begin(), shape.end(), int64_t{1}, std::multiplies{});
        left > 0; --left) {
     visit(index);
-    for (size_t axis = shape.size(); axis-- > 0 && ++index[axis] == shape[axis];) index[axis] = 0;
+    for (size_t axis = shape.size(); axis-- > 0; index[axis] = 0) {
+      if (++index[axis] < shape[axis]) break;
+    }
   }
 }
 
@@ -65,7 +68,7 @@ double pointwise(const Description& function, double x, double b) {
     case CUDNN_POINTWISE_MUL: return x * b;
     case CUDNN_POINTWISE_SIGMOID_FWD: return 1 / (1 + std::exp(-x));
     case CUDNN_POINTWISE_SWISH_FWD: return x / (1 + std::exp(-x));
-    case CUDNN_POINTWISE_GELU_FWD: return x * std::erfc(-x / std::sqrt(2)) / 2;
+    case CUDNN_POINTWISE_GELU_FWD: return x * std::erfc(-x / std::numbers::sqrt2) / 2;
     case CUDNN_POINTWISE_RELU_FWD:
       return x < 0 ? x * function.get<float>(CUDNN_ATTR_POINTWISE_RELU_LOWER_CLIP_SLOPE)
                    : std::min<double>(

@@ -145,7 +145,7 @@ void run_product(const ProductArguments& product, const std::array<unsigned, 3>&
   fill(product.result, int64_t{product.result.rows.value} * grid[2], [&](const Place& place) {
     double sum = 0;
     for_each_tap(product.geometry, place[2], [&](int64_t tap, int64_t row) {
-      for (int64_t channel = 0; channel < product.channels.value; ++channel) {
+      for (int64_t channel = 0; std::cmp_less(channel, product.channels.value); ++channel) {
         sum += load(product.left, {place[0], place[1], row, channel}) *
                load(product.right,
                     {place[0], place[1], place[3], tap * product.channels.value + channel});
