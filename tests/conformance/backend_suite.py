@@ -1,5 +1,6 @@
 """Runs ONNX's own backend cases. As a program, it rewrites docs/ops.md and refused_cases.txt."""
 
+import os
 import re
 from collections import defaultdict
 from dataclasses import dataclass
@@ -12,7 +13,8 @@ from onnx import numpy_helper
 
 from tests.conformance.runner import RefusedError, Runner
 
-DATA = Path(onnx.__file__).parent / "backend" / "test" / "data"
+# The GPU bundle brings its own copy, since not every onnx package has the cases.
+DATA = Path(os.environ.get("PIPIT_ONNX_CASES", Path(onnx.__file__).parent / "backend/test/data"))
 SUITES = ("node", "pytorch-converted", "pytorch-operator")
 OP_TABLE = Path(__file__).resolve().parents[2] / "docs" / "ops.md"
 REFUSED_CASES = Path(__file__).with_name("refused_cases.txt")
@@ -99,6 +101,7 @@ def run_case(runner: Runner, folder: Path) -> Result:
 
 
 def cases() -> list[Path]:
+    assert all(any(DATA.glob(f"{suite}/*/model.onnx")) for suite in SUITES), f"{DATA} lacks cases"
     return [
         model.parent for suite in SUITES for model in sorted(DATA.glob(f"{suite}/*/model.onnx"))
     ]

@@ -71,6 +71,9 @@ class Runner:
         )
         if "refused" in reply:
             raise RefusedError(reply["refused"])
+        if "failed while" in reply.get("failed", "") and self.process is not None:
+            self.process.communicate()  # after a fault on the GPU, every later call would fail too
+            self.process = None
         assert not reply, reply["failed"]
         count = len(list(folder.glob("0_*.npy")))
         return {

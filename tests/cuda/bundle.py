@@ -8,6 +8,8 @@ import tarfile
 import tempfile
 from pathlib import Path
 
+from tests.conformance import backend_suite
+
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAMS = ("pipit", "pipit_case_runner", "pipit_gpu_tests")
 MOST_BYTES = 60_000_000
@@ -17,7 +19,8 @@ top=$(dirname "$0")/..
 LD_LIBRARY_PATH=$top/lib:$LD_LIBRARY_PATH exec "$top/libexec/${0##*/}" "$@"
 """
 ENTRY = """#!/bin/sh
-cd "$(dirname "$0")" && PIPIT_BIN=$PWD/bin exec python3 -u -m tests.cuda.gpu_check "$@"
+cd "$(dirname "$0")" || exit
+PIPIT_BIN=$PWD/bin PIPIT_ONNX_CASES=$PWD/onnx-cases exec python3 -u -m tests.cuda.gpu_check "$@"
 """
 
 
@@ -43,6 +46,8 @@ def fill(folder: Path, programs: Path) -> None:
         folder / "tests",
         ignore=shutil.ignore_patterns("*.cpp", "*.h", "__pycache__"),
     )
+    for suite in backend_suite.SUITES:
+        shutil.copytree(backend_suite.DATA / suite, folder / "onnx-cases" / suite)
     write_script(folder / "run", ENTRY)
 
 

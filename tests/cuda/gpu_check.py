@@ -34,7 +34,9 @@ def use_pytorchs_libraries() -> None:
 
 
 def call(*words: object) -> subprocess.CompletedProcess[str]:
-    return subprocess.run(list(map(str, words)), capture_output=True, text=True, check=False)
+    return subprocess.run(
+        list(map(str, words)), capture_output=True, text=True, check=False, timeout=300
+    )
 
 
 def succeeds(*words: object) -> list[str]:
@@ -77,6 +79,8 @@ def check_with_sanitizer(tool: str) -> list[str]:
         *own_kernels,
         "--target-processes",
         "all",
+        "--report-api-errors",
+        "no",  # NVIDIA's libraries provoke and handle some
         "--error-exitcode",
         1,
         BIN / "pipit_gpu_tests",
@@ -109,7 +113,10 @@ def run_checks(checks: dict[str, Check]) -> int:
     start = time.monotonic()
 
     def run(title: str) -> bool:
-        problems = checks[title]()
+        try:
+            problems = checks[title]()
+        except Exception as failure:  # the other checks are still worth their time on the GPU
+            problems = [repr(failure)]
         print(
             "FAIL" if problems else "ok  ",
             f"{title} (at {time.monotonic() - start:.0f} s)",
@@ -133,7 +140,9 @@ def compare_latency() -> None:
     for precision in PRECISIONS:
         for name in STANDARD:
             bench = [BIN / "pipit", "bench", *on_gpu(name, precision), "--json", "--runs", 300]
-            host, device = (json.loads(call(*bench, *io).stdout) for io in ([], ["--io-on-device"]))
+            runs = [call(*bench, *io) for io in ([], ["--io-on-device"])]
+            assert not any(run.returncode for run in runs), runs
+            host, device = (json.loads(run.stdout) for run in runs)
             ours, (eager, graph) = device["median_ms"], time_pytorch(name, precision)
             times = " | ".join(f"{ms:.3f}" for ms in (ours, host["median_ms"], eager, graph))
             print(
