@@ -16,6 +16,14 @@ void start_magick() {
   MagickLib::SetMagickResourceLimit(MagickLib::PixelsResource, most_pixels);
 }
 
+// A warning about a colour profile is harmless. One about corrupt data is not: a truncated JPEG
+// gives no more than that, and a grey picture.
+void decode(const std::string& file, Magick::Image& image) try {
+  image.read(Magick::Blob(file.data(), file.size()));
+} catch (const Magick::WarningCoder&) {
+  if (!image.isValid()) throw;
+}
+
 void crop_centre(Magick::Image& image, const PhotoFit& fit) {
   const auto width = static_cast<double>(fit.width), height = static_cast<double>(fit.height);
   const double zoom = fit.crop_fraction * std::min(image.columns() / width, image.rows() / height);
@@ -35,9 +43,7 @@ std::vector<float> read_photo(const std::filesystem::path& path, const PhotoFit&
   std::vector<float> pixels(fit.width * fit.height * fit.channels);
   try {
     Magick::Image image;
-    // Not quiet: a truncated JPEG gives only a warning, and a grey picture.
-    image.quiet(false);
-    image.read(Magick::Blob(file.data(), file.size()));
+    decode(file, image);
     image.autoOrient();
     image.colorSpace(Magick::RGBColorspace);
     if (fit.crop_fraction > 0) crop_centre(image, fit);

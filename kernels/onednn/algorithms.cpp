@@ -12,8 +12,7 @@ Algorithm algorithm_of(const Stage& stage) {
     case square: return {dnnl_eltwise_square};
     case sqrt: return {dnnl_eltwise_sqrt};
     case reciprocal: return {dnnl_eltwise_pow, 1, -1};
-    case exp: return {dnnl_eltwise_exp};
-    case log: return {dnnl_eltwise_log};
+
     case tanh: return {dnnl_eltwise_tanh};
     case relu: return {dnnl_eltwise_relu};
     case leaky_relu: return {dnnl_eltwise_relu, stage.alpha};
@@ -32,7 +31,9 @@ Algorithm algorithm_of(const Stage& stage) {
     case multiply: return {dnnl_binary_mul};
     case divide: return {dnnl_binary_div};
     case minimum: return {dnnl_binary_min};
-    case maximum: return {dnnl_binary_max};
+    case maximum:
+      return {dnnl_binary_max};
+      // Not exp and log: oneDNN's turn NaN into infinity, and are off for denormals.
     default: return {};
   }
 }

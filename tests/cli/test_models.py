@@ -97,3 +97,35 @@ def test_einsum(here, normal, equation, shapes):
     here.compile()
     operands = [normal(*shape) for shape in shapes]
     assert error_of(here.run(*operands)[0], np.asarray(np.einsum(equation, *operands))) < 1e-5
+
+
+@pytest.mark.parametrize(
+    ("graph", "x"),
+    [
+        (
+            "(float[1,1,5,5] x) => (float[a,b,c,d] y) {"
+            " y = MaxPool<kernel_shape = [2, 2], strides = [2, 2], "
+            'auto_pad = "VALID", ceil_mode = 1>(x) }',
+            np.arange(25, dtype="f").reshape(1, 1, 5, 5),
+        ),
+        (
+            "(int64[3] x) => (int64[n] y) <int64 a = {1152921504606846976}, int64 n = {3}, "
+            "int64 d = {1}> { b = Add(a, n) r = Range(a, b, d) y = Sub(r, x) }",
+            np.full(3, 2**60),
+        ),
+        ("(int32[2] x) => (int32[1] y) { y = ReduceL2(x) }", np.array([3, 4], np.int32)),
+        (
+            "(float[3] x) => (float[n] y) { s = SplitToSequence(x) t = SequenceErase(s) "
+            "y = ConcatFromSequence<axis = 0>(t) }",
+            np.arange(3, dtype="f"),
+        ),
+        ("(float[2] x) => (float[2] y) { y = Exp(x) }", np.array([np.nan, -np.inf], "f")),
+    ],
+)
+def test_corners(here, graph, x):
+    expected = run_onnxruntime(here.model(graph).SerializeToString(), {"x": x})[0]
+    here.compile()
+    for library in LIBRARIES:
+        np.testing.assert_array_equal(
+            here.run(x, flags=["--kernels", library])[0], expected, strict=True
+        )

@@ -36,6 +36,7 @@ def top_classes(here, photo):
         ("cmyk.jpg", "CMYK", {}),
         ("a.png", "RGBA", {}),
         ("palette[0].png", "P", {}),
+        ("odd-profile.png", "RGB", {"icc_profile": bytes(200)}),
         ("a.webp", "RGB", {}),
         ("a.bmp", "RGB", {}),
         ("png-by-content.jpg", "RGB", {"format": "png"}),

@@ -21,10 +21,9 @@ bool is_fixed(const Dimension& dimension) {
 
 /// The name that ties a dimension to others, if it has one. Some exporters give every free
 /// dimension the same placeholder, which ties nothing.
-std::string symbol_of(const Input& input, const Dimension& dimension) {
+std::string symbol_of(const Dimension& dimension) {
   const std::string& name = dimension.dim_param();
-  const bool is_unique = std::ranges::count(dimensions_of(input), name, &Dimension::dim_param) == 1;
-  return is_unique && name != "?" && name != "None" && name != "-1" ? name : "";
+  return name != "?" && name != "None" && name != "-1" ? name : "";
 }
 
 std::string describe_shape(const Input& input) {
@@ -63,12 +62,15 @@ class InputImporter {
           std::ssize(given->second) != dimensions_of(*input).size())
         continue;
       for (int axis = 0; const Dimension& dimension : dimensions_of(*input)) {
-        symbols_.emplace(symbol_of(*input, dimension), given->second[axis++]);
+        symbols_.emplace(symbol_of(dimension), given->second[axis++]);
       }
     }
     for (const Input* input : inputs) {
-      if (!dimensions_of(*input).empty())
-        batch_symbols_.insert(symbol_of(*input, dimensions_of(*input)[0]));
+      if (dimensions_of(*input).empty()) continue;
+      // The side of a square is no batch.
+      const std::string symbol = symbol_of(dimensions_of(*input)[0]);
+      if (std::ranges::count(dimensions_of(*input), symbol, symbol_of) == 1)
+        batch_symbols_.insert(symbol);
     }
     symbols_.erase("");
     batch_symbols_.erase("");
@@ -86,7 +88,7 @@ class InputImporter {
     Shape shape;
     bool assumes_batch = false;
     for (const Dimension& dimension : dimensions_of(input)) {
-      const std::string symbol = symbol_of(input, dimension);
+      const std::string symbol = symbol_of(dimension);
       if (is_fixed(dimension) || symbols_.contains(symbol)) {
         shape.push_back(is_fixed(dimension) ? dimension.dim_value() : symbols_[symbol]);
       } else {

@@ -101,6 +101,12 @@ TEST_CASE("a named batch is shared between inputs") {
         Dims{2, 3, 4});
 }
 
+TEST_CASE("a name that one input has twice is shared too") {
+  TestModel("(float[n,n] x, float[n,2] k) => (float[] y) { y = MatMul(x, k) }",
+            {.shape_sets = {{{"x", {3, 3}}}}})
+      .expect({"matmul"});
+}
+
 TEST_CASE("views keep a quantized tensor's scale") {
   const TestModel model(
       R"((float[2,1,3] x) => (int8[] y) <float scale = {0.25}, int8 zero = {-3}, int64[1] axes = {0}, int64[2] shape = {3, 2}> {

@@ -35,14 +35,15 @@ Value import_shape(OnnxNode& node) {
 
 Value import_range(OnnxNode& node) {
   node.ignore({"stash_type"});
-  const auto number = [&](int index) {
-    const std::vector<double> numbers = node.constant(index).values<double>();
-    require(numbers.size() == 1, "input {} must be one number", index);
-    return numbers[0];
-  };
-  const double count = std::max(std::ceil((number(1) - number(0)) / number(2)), 0.0);
+  const auto number = [&](int index) { return Value(node.constant(index)); };
+  const Value start = reshape(number(0), {}), delta = reshape(number(2), {});
+  // The distance is taken in the inputs' own type, or large integers would lose it.
+  const Value distance = is_floating(start.type())
+                             ? cast(number(1), DataType::f64) - cast(start, DataType::f64)
+                             : widened(number(1)) - widened(start);
+  const double count = std::max(
+      std::ceil(uniform_value(reshape(distance, {})).value() / uniform_value(delta).value()), 0.0);
   require(count <= max_elements, "it has more than {} elements", max_elements);
-  const Value start = reshape(node.input(0), {}), delta = reshape(node.input(2), {});
   return cast(iota(static_cast<int64_t>(count)), start.type()) * delta + start;
 }
 

@@ -102,7 +102,8 @@ void add_reduction_ops(OpTable& table) {
   add_reducer("ReduceL1",
               [](const Value& x, const Axes& axes) { return sum(apply(abs, x), axes); });
   add_reducer("ReduceL2", [](const Value& x, const Axes& axes) {
-    return apply(sqrt, sum(apply(square, x), axes));
+    const Value real = is_floating(x.type()) ? x : cast(x, DataType::f64);
+    return cast(apply(sqrt, sum(apply(square, real), axes)), x.type());
   });
   add_reducer("ReduceSumSquare",
               [](const Value& x, const Axes& axes) { return sum(apply(square, x), axes); });

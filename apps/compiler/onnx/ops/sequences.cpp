@@ -62,6 +62,13 @@ void add_sequence_ops(OpTable& table) {
   });
   table.add("SequenceLength",
             [](OnnxNode& node) { return reshape(integers({std::ssize(node.sequence(0))}), {}); });
+  table.add("SequenceErase", [](OnnxNode& node) {
+    Values items = node.sequence(0);
+    items.erase(items.begin() + (node.has_input(1)
+                                     ? position_in(node, 1, items)
+                                     : resolve_axis(-1, static_cast<int>(items.size()))));
+    return sequence_of(items);
+  });
   table.add("SequenceInsert", import_insert);
   table.add("SplitToSequence", import_split);
   table.add("ConcatFromSequence", import_concat);

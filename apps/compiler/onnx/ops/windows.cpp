@@ -65,7 +65,7 @@ struct Window {
       // Rounding up adds a window if pixels or padding are left over, unless it starts in the
       // padding.
       const bool has_rest = next_start - axis.stride + axis.span() < extent + axis.pad_end;
-      if (rounds_up && auto_pad == AutoPad::none && has_rest && next_start < extent) ++count;
+      if (rounds_up && !is_same() && has_rest && next_start < extent) ++count;
       require(count > 0, "the window is larger than input {}", x.shape());
       shape.push_back(count);
     }
