@@ -33,7 +33,7 @@ Algorithm algorithm_of(const Stage& stage) {
     case minimum: return {dnnl_binary_min};
     case maximum:
       return {dnnl_binary_max};
-      // Not exp and log: oneDNN's turn NaN into infinity, and are off for denormals.
+      // Not exp and log: oneDNN's lose a NaN.
     default: return {};
   }
 }

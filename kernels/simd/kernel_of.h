@@ -96,6 +96,6 @@ void pack_panel(const Tensor& right, const Dims& matrix, int64_t index, int widt
 uint64_t format_of(const Tensor& weights, int32_t variant);
 
 extern const Kernel winograd, direct, matmul, depthwise, pool, elementwise, softmax, normalize,
-    rms_normalize, resample, lstm;
+    rms_normalize, reduce, resample, lstm;
 
 }  // namespace pipit::simd

@@ -5,7 +5,7 @@ namespace pipit::simd {
 namespace {
 
 constexpr auto table = kernel_table(winograd, depthwise, direct, matmul, pool, elementwise, softmax,
-                                    normalize, rms_normalize, resample, lstm);
+                                    normalize, rms_normalize, reduce, resample, lstm);
 
 }  // namespace
 }  // namespace pipit::simd

@@ -38,6 +38,7 @@ constexpr Routines routines{
     {{{transform_input<2>, transform_output<2>}, {transform_input<4>, transform_output<4>}}},
     slide,
     blend,
+    average,
     softmax,
     normalize};
 

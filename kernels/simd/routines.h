@@ -103,6 +103,8 @@ struct Routines {
 
   /// to = sum of weights[i] * rows[i]
   void (*blend)(const float* const* rows, const float* weights, int count, float* to, int columns);
+  /// to = the mean of `rows` rows
+  void (*average)(const float* from, ptrdiff_t stride, int rows, float* to, int columns);
   void (*softmax)(const float* from, float* to, int columns);
   void (*normalize)(const float* from, float* to, int columns, bool centres, float epsilon);
 };

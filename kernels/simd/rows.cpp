@@ -1,4 +1,4 @@
-// Steps that go row by row: element-wise chains, softmax and normalisation.
+// Steps that go row by row: element-wise chains, softmax, normalisation and means.
 #include "kernels/scalar/operation.h"
 #include "kernels/simd/kernel_of.h"
 
@@ -66,9 +66,44 @@ class Rows : public Planned {
   int32_t rows_ = 1, columns_ = 0;
 };
 
+/// The mean of [batch, pixels, channels] over its pixels, as a global pool has it.
+class PixelMean : public Planned {
+ public:
+  PixelMean(const Step& step, const DeviceContext& context) : Planned(context), step_(step) {
+    const int rank = step.output().rank;
+    if (step.reduction != Reduction::mean || rank < 2 || step.axes != 1U << (rank - 2) ||
+        !has_planes(step) || !has_rows(step.inputs[0]))
+      return;
+    offer.fit = Fit::preferred;
+  }
+
+  void run(float* /*scratch*/, DeviceContext& context) const {
+    const Tensor &input = step_.inputs[0], &output = step_.output();
+    const int32_t pixels = input.shape[input.rank - 2], channels = input.shape[input.rank - 1];
+    const int64_t strips = divide_up(channels, routines.panel);
+    share_out(
+        context, output.elements() / channels * strips, input.elements(),
+        [&](Range range, int /*task*/) {
+          for (int64_t item = range.first; item < range.end; ++item) {
+            const Dims index =
+                scalar::unravel(static_cast<int32_t>(item / strips), output.shape, output.rank - 2);
+            const int64_t first = item % strips * routines.panel;
+            const Plane image = plane_of(input, index);
+            routines.average(image.at(0, first), image.row_stride, pixels,
+                             plane_of(output, index).at(0, first),
+                             static_cast<int>(std::min<int64_t>(routines.panel, channels - first)));
+          }
+        });
+  }
+
+ private:
+  Step step_;
+};
+
 }  // namespace
 
 constinit const Kernel elementwise = kernel_of<Rows>(Op::elementwise, "chain");
+constinit const Kernel reduce = kernel_of<PixelMean>(Op::reduce, "mean");
 constinit const Kernel softmax = kernel_of<Rows>(Op::softmax, "rows");
 constinit const Kernel normalize = kernel_of<Rows>(Op::normalize, "rows");
 constinit const Kernel rms_normalize = kernel_of<Rows>(Op::rms_normalize, "rows");

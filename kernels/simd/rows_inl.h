@@ -9,6 +9,26 @@ void blend(const float* const* rows, const float* weights, int count, float* to,
   });
 }
 
+void average(const float* from, ptrdiff_t stride, int rows, float* to, int columns) {
+  // Short runs keep the sums accurate, and their lines in L1 for the next vector.
+  constexpr int run = 64;
+  const Vector scale = splat(1 / static_cast<float>(rows));
+  for (int first = 0; first < rows; first += std::min(run, rows - first)) {
+    for_each_vector(columns, [&](int column, auto part) HWY_ATTR {
+      Vector even = splat(0), odd = splat(0);
+      const float* row = from + first * stride + column;
+      int left = std::min(run, rows - first);
+      for (; left > 1; left -= 2, row += 2 * stride) {
+        even = even + part.read(row);
+        odd = odd + part.read(row + stride);
+      }
+      if (left > 0) even = even + part.read(row);
+      part.write(hn::MulAdd(even + odd, scale, first > 0 ? part.read(to + column) : splat(0)),
+                 to + column);
+    });
+  }
+}
+
 /// The sum over a row of `term(column, part)`.
 template <class Term>
 HWY_INLINE float sum_of(int columns, const Term& term) {

@@ -1,5 +1,6 @@
 #include <cstring>
 
+#include "platforms/cpu/denormals.h"
 #include "platforms/cpu/heap.h"
 #include "platforms/cpu/instruction_set.h"
 #include "platforms/cpu/thread_pool.h"
@@ -14,6 +15,7 @@ class CpuContext final : public DeviceContext {
   CpuContext() : DeviceContext(Kind::cpu) {}
 
   int start(int threads) { return pool_.start(threads); }
+  int pin(int worker, int core) { return pool_.pin(worker, core); }
 
   InstructionSet instruction_set() const override { return instruction_set_; }
   int threads() const override { return pool_.threads(); }
@@ -22,9 +24,14 @@ class CpuContext final : public DeviceContext {
   }
   bool is_in_task() const override { return pool_.is_in_task(); }
 
-  void begin_turn() override { pthread_mutex_lock(&turn_); }
+  void begin_turn() override {
+    pthread_mutex_lock(&turn_);
+    callers_float_mode_ = float_mode();
+    set_float_mode(callers_float_mode_ | flush_denormals);
+  }
   void end_turn() override {
     pool_.rest();
+    set_float_mode(callers_float_mode_);
     pthread_mutex_unlock(&turn_);
   }
 
@@ -32,6 +39,7 @@ class CpuContext final : public DeviceContext {
 
  private:
   ThreadPool pool_;
+  uint32_t callers_float_mode_ = 0;
   InstructionSet instruction_set_ = find_instruction_set();
   pthread_mutex_t turn_ = PTHREAD_MUTEX_INITIALIZER;
 };
@@ -56,5 +64,22 @@ pipit_status pipit_cpu_context_create(int threads, pipit_context** context, pipi
     return fail(error, PIPIT_SYSTEM_ERROR, "cannot start a thread: ", std::strerror(failure));
   }
   *context = created;
+  return PIPIT_OK;
+}
+
+pipit_status pipit_cpu_context_pin(pipit_context* context, const int* cores, size_t count,
+                                   pipit_error* error) {
+  if (context == nullptr || context->kind() != DeviceContext::Kind::cpu ||
+      (cores == nullptr && count > 0) || count != static_cast<size_t>(context->threads() - 1)) {
+    return fail(error, PIPIT_INVALID_ARGUMENT,
+                "give a CPU context, and one core for each thread but the caller's");
+  }
+  for (int worker = 0; worker < context->threads() - 1; ++worker) {
+    if (const int failure = static_cast<CpuContext*>(context)->pin(worker, cores[worker]);
+        failure != 0) {
+      return fail(error, PIPIT_INVALID_ARGUMENT, "cannot pin a thread to core ", cores[worker],
+                  ": ", std::strerror(failure));
+    }
+  }
   return PIPIT_OK;
 }

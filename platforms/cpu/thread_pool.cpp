@@ -9,6 +9,8 @@
 #include <climits>
 #include <csignal>
 
+#include "platforms/cpu/denormals.h"
+
 namespace pipit {
 namespace {
 
@@ -54,6 +56,7 @@ int ThreadPool::start(int threads) {
   pthread_sigmask(SIG_SETMASK, &all, &callers);
   const auto enter = [](void* argument) -> void* {
     auto& worker = *static_cast<Worker*>(argument);
+    set_float_mode(float_mode() | flush_denormals);
     worker.pool->work(worker);
     return nullptr;
   };
@@ -66,6 +69,12 @@ int ThreadPool::start(int threads) {
   }
   pthread_sigmask(SIG_SETMASK, &callers, nullptr);
   return failure;
+}
+
+int ThreadPool::pin(int worker, int core) {
+  cpu_set_t mask{};
+  if (core >= 0 && core < CPU_SETSIZE) CPU_SET(core, &mask);
+  return pthread_setaffinity_np(workers_[worker].thread, sizeof mask, &mask);
 }
 
 void ThreadPool::run(int count, DeviceContext::Task task, const void* closure) {

@@ -22,6 +22,8 @@ class ThreadPool {
 
   /// Starts `threads` - 1 workers. Returns 0 or the system's error number.
   int start(int threads);
+  /// Returns 0 or the system's error number.
+  int pin(int worker, int core);
 
   int threads() const { return worker_count_ + 1; }
   bool is_in_task() const { return is_in_task_; }

@@ -73,6 +73,9 @@ TEST_CASE("products, rows and cells match the reference kernels") {
       "product");
   expect_simd("(float[7,1037] x, float[1037] w) => (float[] y) { y = LayerNormalization(x, w, w) }",
               "rows");
+  expect_simd(
+      "(float[2,131,70] x) => (float[] y) <int64[1] axes = {1}> { y = ReduceMean(x, axes) }",
+      "mean");
   expect_simd("(float[7,37] x) => (float[] y) { y = Softmax(x) }", "rows");
   expect_simd("(float[3001] x, float[1] w) => (float[] y) { a = Exp(x) b = Mul(a, w) y = Tanh(b) }",
               "chain");

@@ -63,6 +63,30 @@ TEST_CASE("workers fall asleep after a turn") {
   CHECK(count_threads("R") == 1);
 }
 
+TEST_CASE("a turn flushes denormals on every thread, and gives the caller its mode back") {
+  const auto halved = [] {
+    const volatile float smallest = std::numeric_limits<float>::min();
+    return std::bit_cast<uint32_t>(smallest / 2);
+  };
+  Context context;
+  REQUIRE(context.create_cpu(2).ok());
+  std::array<uint32_t, 2> results{1, 1};
+  {
+    const Turn turn(*context.get());
+    context.get()->parallel_for(2, [&](int task) { results[task] = halved(); });
+  }
+  CHECK(results == std::array{0U, 0U});
+  CHECK(halved() != 0);
+}
+
+TEST_CASE("workers can be pinned to cores that exist") {
+  Context context;
+  REQUIRE(context.create_cpu(2).ok());
+  CHECK(context.pin(std::array{sched_getcpu()}).ok());
+  CHECK(context.pin(std::array{-1}).code() == PIPIT_INVALID_ARGUMENT);
+  CHECK(context.pin(std::array{0, 1}).code() == PIPIT_INVALID_ARGUMENT);
+}
+
 TEST_CASE("the default thread count follows the affinity mask") {
   int threads = 0;
   std::jthread([&] {

@@ -103,8 +103,13 @@ const char* pipit_model_label(const pipit_model* model, size_t index);
 typedef struct pipit_context pipit_context;
 
 /* `threads` counts the calling thread, so 1 creates none. 0 takes as many as the process's affinity
- * mask and cgroup quota allow. Workers sleep between runs. */
+ * mask and cgroup quota allow. Workers sleep between runs. A run flushes denormal numbers to zero,
+ * and then restores the calling thread's mode. */
 pipit_status pipit_cpu_context_create(int threads, pipit_context** context, pipit_error* error);
+
+/* Keeps each worker on one core. The calling thread is yours to pin, so `count` is threads - 1. */
+pipit_status pipit_cpu_context_pin(pipit_context* context, const int* cores, size_t count,
+                                   pipit_error* error);
 
 /* A oneDNN engine and stream on the threads of `cpu`, which must outlive it. It runs every CPU
  * kernel library. */

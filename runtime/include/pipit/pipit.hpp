@@ -71,6 +71,9 @@ class Context {
     return create(pipit_cuda_context_create, &options);
   }
 
+  Status pin(std::span<const int> cores) {
+    return Status::of(pipit_cpu_context_pin, context_.get(), cores.data(), cores.size());
+  }
   int threads() const { return pipit_context_threads(get()); }
   pipit_context* get() const { return context_.get(); }
 
