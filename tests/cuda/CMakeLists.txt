@@ -9,6 +9,9 @@ file(GLOB sources CONFIGURE_DEPENDS double/*.cpp)
 add_library(pipit_cuda_double SHARED ${sources})
 target_link_libraries(pipit_cuda_double PRIVATE pipit_internals pipit_cuda_headers)
 target_compile_options(pipit_cuda_double PRIVATE -O1)
+# It has the device's source, which is written to nvcc's rules.
+set_source_files_properties(double/kernels.cpp PROPERTIES COMPILE_OPTIONS
+  "-fno-strict-aliasing;-Wno-unknown-pragmas;-Wno-sign-compare;-Wno-missing-braces")
 set_target_properties(pipit_cuda_double PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${double_folder})
 file(MAKE_DIRECTORY ${double_folder})
 foreach(name cuda.so.1 cudnn.so.9 cublas.so.12 cublas.so.13)

@@ -149,10 +149,7 @@ struct HalfTile {
 
  private:
   __device__ void multiply(int i, int j, uint4 a, uint2 b) {
-    asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "
-        "{%0,%1,%2,%3};"
-        : "+f"(sums[i][j]), "+f"(sums[i][j + 1]), "+f"(sums[i + 1][j]), "+f"(sums[i + 1][j + 1])
-        : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b.x), "r"(b.y));
+    multiply_fragments(a, b, sums[i][j], sums[i][j + 1], sums[i + 1][j], sums[i + 1][j + 1]);
   }
 };
 
