@@ -11,7 +11,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wpedantic;-Wshadow;-Wno-missing-field-initializers>")
 if(PIPIT_SANITIZE)
-  add_compile_options(-fsanitize=${PIPIT_SANITIZE} -fno-sanitize-recover=all)
+  # The check of virtual tables needs type information, which the library is built without.
+  add_compile_options(-fsanitize=${PIPIT_SANITIZE} -fno-sanitize=vptr -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${PIPIT_SANITIZE})
 endif()
 

@@ -1,5 +1,4 @@
 // An instance's inputs and outputs, and the choice among their compiled shapes.
-#include <cstring>
 
 #include "runtime/error.h"
 #include "runtime/instance.h"
@@ -66,7 +65,7 @@ pipit_status find_port(const pipit_instance* instance, const Side& side, const c
   }
   const Ports& ports = *side.of(instance);
   for (uint32_t index = 0; index < ports.size(); ++index) {
-    if (std::strcmp(ports.Get(index)->name()->c_str(), name) == 0) {
+    if (ports.Get(index)->name()->string_view() == name) {
       return get_port(instance, side, index, result, error);
     }
   }
