@@ -1,7 +1,5 @@
 #include "runtime/kernel_choice.h"
 
-#include <cstring>
-
 #include "runtime/error.h"
 #include "runtime/model.h"
 
@@ -10,7 +8,7 @@ namespace {
 
 bool works_for(const fb::Step& step, const char* node) {
   for (int i = 0; i < size_of(step.nodes()); ++i) {
-    if (std::strcmp(step.nodes()->Get(i)->c_str(), node) == 0) return true;
+    if (step.nodes()->Get(i)->string_view() == node) return true;
   }
   return false;
 }

@@ -27,3 +27,5 @@ pipit_add_pytest(double_conformance tests/cuda/test_double.py)
 set_property(TEST double_lifetimes double_kernels double_conformance APPEND PROPERTY
              ENVIRONMENT LD_LIBRARY_PATH=${double_folder})
 pipit_add_pytest(cuda_planning tests/cuda/test_planning.py)
+# cuDNN loads and unloads NVRTC, which leaks each time. Our own handles are counted by the double.
+set_property(TEST cuda_planning APPEND PROPERTY ENVIRONMENT ASAN_OPTIONS=detect_leaks=0)
