@@ -3,10 +3,13 @@
 
 #include <cstring>
 #include <memory>
+#include <optional>
 
+#include "runtime/chain.h"
 #include "runtime/error.h"
 #include "runtime/kernel_choice.h"
 #include "runtime/model.h"
+#include "schema/groups.h"
 #include "schema/simplify.h"
 
 namespace pipit {
@@ -18,7 +21,7 @@ class Assembler {
  public:
   Assembler(const pipit_model& model, const pipit_instance_options& options,
             std::span<std::byte> block, pipit_error* error)
-      : model_(description_of(model)), options_(options), block_(block), error_(error) {
+      : model_(description_of(model)), drop_pages_(model.drop_pages), options_(options), block_(block), error_(error) {
     // The rule that no step writes a constant was checked at load.
     regions_[Storage::constant] = const_cast<std::byte*>(constants_of(model).data());
   }
@@ -69,8 +72,13 @@ class Assembler {
     for (int index = size_of(model_.programs()) - 1; index >= 0; --index) {
       if (!is_for_device(program(index))) continue;
       first = index;
-      std::ranges::transform(sizes.items, region_sizes(model_, program(index)).items,
-                             sizes.items.begin(), std::ranges::max);
+      RegionSizes own = region_sizes(model_, program(index));
+      if (size_of(program(index).groups()) > 0 && !has_executor()) {
+        own[Storage::arena] = used_arena_bytes(program(index), [&](int step, int count) {
+          return plan_chain(program(index), step, count).has_value();
+        });
+      }
+      std::ranges::transform(sizes.items, own.items, sizes.items.begin(), std::ranges::max);
     }
     if (first < 0) {
       return fail(error_, PIPIT_UNSUPPORTED, "the model has no program for ",
@@ -118,39 +126,96 @@ class Assembler {
     const fb::Program& description = program(index);
     const auto steps = take_array<BoundStep>(description.steps()->size());
     if (instance_ != nullptr) instance_->programs[index] = {&description, steps};
-    for (int step = 0; step < size_of(description.steps()); ++step) {
-      PIPIT_TRY(bind_step(description, *description.steps()->Get(step),
-                          steps.empty() ? nullptr : &steps[step]));
+    GroupCursor cursor(description);
+    for (int first = 0, count = 0; first < size_of(description.steps()); first += count) {
+      count = cursor.steps_from(first);
+      const std::optional<Chain> chain = plan_chain(description, first, count);
+      for (int step = first; step < first + count; ++step) {
+        PIPIT_TRY(bind_step(index, step, chain.has_value(), steps.empty() ? nullptr : &steps[step]));
+      }
+      if (chain) bind_chain(*chain, steps.empty() ? steps : steps.subspan(first, count));
     }
     return check_room();
+  }
+
+  /// Nothing if the steps are to run one by one.
+  std::optional<Chain> plan_chain(const fb::Program& description, int first, int count) const {
+    if (count < 2 || has_executor()) return std::nullopt;
+    Chain chain;
+    for (int index = first; index < first + count; ++index) {
+      const fb::Step& entry = *description.steps()->Get(index);
+      const Step step = decode(description, entry);
+      Choice choice;
+      if (step.output().elements() == 0 ||
+          choose_kernel(step, entry, options_, choice, nullptr) != PIPIT_OK ||
+          choice.kernel->run_band == nullptr)
+        return std::nullopt;
+      chain.append(step, *choice.kernel, choice.offer.banding);
+    }
+    return chain.plan(options_.context->threads()) ? std::optional(chain) : std::nullopt;
+  }
+
+  void bind_chain(const Chain& planned, std::span<BoundStep> steps) {
+    largest_scratch_ = std::max(largest_scratch_, planned.scratch_bytes());
+    const auto room = take_array<Chain>(1);
+    if (room.empty()) return;
+    Chain& chain = room[0] = planned;
+    for (int index = 0; BoundStep& step : steps) {
+      chain.bind(index++, step.state);
+      step.is_left_to_chain = &step != &steps.back();
+    }
+    steps.back().chain = &chain;
   }
 
   Step decode(const fb::Program& description, const fb::Step& entry) const {
     return simplified(decode_step(description, entry, regions_));
   }
 
-  pipit_status bind_step(const fb::Program& description, const fb::Step& entry, BoundStep* bound) {
-    const Step step = decode(description, entry);
+  pipit_status bind_step(int home, int index, bool is_chained, BoundStep* bound) {
+ const fb::Step& entry = *program(home).steps()->Get(index);
+ const Step step = decode(program(home), entry);
     if (step.output().elements() == 0) {
       return fail(error_, PIPIT_INVALID_MODEL, "step \"", name_of(entry), "\" computes nothing");
     }
     Choice choice;
     PIPIT_TRY(choose_kernel(step, entry, options_, choice, error_));
-    largest_scratch_ = std::max(largest_scratch_, choice.offer.scratch_bytes);
+    if (!is_chained) largest_scratch_ = std::max(largest_scratch_, choice.offer.scratch_bytes);
 
     KernelMemory memory{.state = take(memory_.state_bytes, choice.offer.state_bytes)};
-    memory.is_packed = find_packed(step, entry, choice, memory.packed);
+    memory.is_packed = borrow_packed(step, home, index, choice, memory.packed) || find_packed(step, entry, choice, memory.packed);
     if (!memory.is_packed) memory.packed = take(memory_.packed_bytes, choice.offer.packed_bytes);
     PIPIT_TRY(check_room());
     if (bound == nullptr) return PIPIT_OK;
 
     const pipit_status status = choice.kernel->prepare(step, memory, *options_.context, error_);
     if (status == PIPIT_OK) {
-      *bound = {choice.kernel, memory.state, choice.library, memory.packed};
+      *bound = {choice.kernel, memory.state, choice.library, memory.packed, choice.offer.packed_bytes, choice.offer.packed_format};
+ if (packs_constant(step, choice)) let_go_of(step.inputs[1]);
     } else {
       Message(error_) << " (preparing \"" << name_of(entry) << "\")";
     }
     return status;
+  }
+
+  static bool packs_constant(const Step& step, const Choice& choice) {
+    return choice.offer.packed_bytes > 0 && step.inputs[1].storage == Storage::constant;
+  }
+
+  void let_go_of(const Tensor& weights) const {
+    // Smaller ones are not worth a system call.
+    constexpr uint64_t least_bytes = 64 << 10;
+    const uint64_t bytes = reach_of(weights) - weights.offset;
+    if (drop_pages_ != nullptr && !has_executor() && bytes >= least_bytes) drop_pages_(weights.data, bytes);
+  }
+
+  /// Looks at the same step of the instance whose weights the caller offered.
+  bool borrow_packed(const Step& step, int home, int index, const Choice& choice, std::byte*& packed) const {
+    if (options_.weights_of == nullptr || !packs_constant(step, choice)) return false;
+    const BoundStep& theirs = options_.weights_of->programs[home].steps[index];
+    const bool is_same = theirs.kernel == choice.kernel && theirs.packed_bytes == choice.offer.packed_bytes &&
+                         theirs.packed_format == choice.offer.packed_format;
+    if (is_same) packed = theirs.packed;
+    return is_same;
   }
 
   /// Looks for an earlier step that packs the same weights in the same way.
@@ -177,6 +242,7 @@ class Assembler {
   }
 
   const fb::Model& model_;
+  decltype(pipit_model::drop_pages) drop_pages_;
   const pipit_instance_options& options_;
   std::span<std::byte> block_;
   pipit_error* error_;
@@ -201,7 +267,12 @@ pipit_status check_arguments(const pipit_model* model, const pipit_instance_opti
   if (model == nullptr || model->bytes == nullptr || options == nullptr || !has_result) {
     return fail(error, PIPIT_INVALID_ARGUMENT, "an argument is null, or the model is not loaded");
   }
-  return check_options(description_of(*model), *options, error);
+  PIPIT_TRY(check_options(description_of(*model), *options, error));
+  if (const pipit_instance* const other = options->weights_of;
+      other != nullptr && (other->model != &description_of(*model) || other->context->device() != options->context->device())) {
+    return fail(error, PIPIT_INVALID_ARGUMENT, "weights can be shared only with an instance of the same model on the same kind of device");
+  }
+  return PIPIT_OK;
 }
 
 }  // namespace

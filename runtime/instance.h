@@ -6,11 +6,18 @@
 
 namespace pipit {
 
+class Chain;
+
 struct BoundStep {
   const Kernel* kernel = nullptr;
   void* state = nullptr;
   const pipit_kernel_library* library = nullptr;
   std::byte* packed = nullptr;
+  size_t packed_bytes = 0;
+  uint64_t packed_format = 0;
+  /// In a group that runs by bands, the last step runs the chain and the others nothing.
+  const Chain* chain = nullptr;
+  bool is_left_to_chain = false;
 };
 
 /// Has no steps if it is for another device.

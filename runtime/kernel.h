@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "runtime/band.h"
 #include "runtime/context.h"
 #include "runtime/error.h"
 #include "schema/step.h"
@@ -23,6 +24,7 @@ struct Offer {
   uint64_t packed_format = 0;
   /// Names what was planned, for a kernel that knows by now. It lasts as long as the context.
   const char* plan = nullptr;
+  Banding banding;
 };
 
 /// The memory that a kernel asked for, aligned to `memory_alignment`.
@@ -35,6 +37,8 @@ struct KernelMemory {
 
 /// One way to run an op. Steps reach it checked and simplified, and with no empty output 0.
 struct Kernel {
+  using RunBand = void (*)(const void* state, const Band& band);
+
   Op op;
   const char* name;
   /// Tensors have no usable addresses here.
@@ -46,6 +50,8 @@ struct Kernel {
   void (*release)(void* state) = nullptr;
   /// Names the code that was chosen, where `name` says too little.
   const char* (*describe)(const void* state) = nullptr;
+  /// Computes one band on the calling thread, as the offer's `banding` describes.
+  RunBand run_band = nullptr;
 };
 
 inline pipit_status fail_on_index(pipit_error* error) {

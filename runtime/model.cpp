@@ -76,7 +76,7 @@ pipit_status pipit_model_load(pipit_model* model, const void* bytes, size_t size
                 PIPIT_MODEL_ALIGNMENT, " and not null");
   }
   PIPIT_TRY(verify_envelope({static_cast<const std::byte*>(bytes), size}, error));
-  const pipit_model loaded{bytes, size, 0};
+  const pipit_model loaded{bytes, size, nullptr};
   PIPIT_TRY(verify_description(description_of(loaded), constants_of(loaded).size(), error));
   *model = loaded;
   return PIPIT_OK;

@@ -1,6 +1,7 @@
 // Walks an instance's schedule, or has its executor replay it.
 #include <cstring>
 
+#include "runtime/chain.h"
 #include "runtime/error.h"
 #include "runtime/instance.h"
 #include "runtime/model.h"
@@ -30,6 +31,8 @@ pipit_status walk(const pipit_instance& instance, pipit_observer observer, void*
 pipit_status pipit_instance::run_step(const BoundProgram& program, size_t index,
                                       pipit_error* error) const {
   const BoundStep& step = program.steps[index];
+  if (step.chain != nullptr) step.chain->run(scratch, *context);
+  if (step.chain != nullptr || step.is_left_to_chain) return PIPIT_OK;
   const pipit_status status = step.kernel->run(step.state, scratch, *context, error);
   if (status != PIPIT_OK) {
     Message(error) << " (at \"" << name_of(*program.description->steps()->Get(index)) << "\")";
@@ -92,6 +95,6 @@ pipit_status pipit_describe_step(const pipit_instance* instance, size_t index, p
   const BoundStep& bound = instance->selected->steps[index];
   const Kernel& kernel = *bound.kernel;
   *step = {bound.library->name,
-           kernel.describe != nullptr ? kernel.describe(bound.state) : kernel.name};
+           kernel.describe != nullptr ? kernel.describe(bound.state) : kernel.name, bound.is_left_to_chain ? 1 : 0};
   return PIPIT_OK;
 }

@@ -14,6 +14,7 @@ inline constexpr int max_inputs = 8;
 inline constexpr int max_outputs = 3;
 inline constexpr int max_stages = 6;
 inline constexpr int max_spatial_rank = 3;
+inline constexpr int max_group_steps = 12;
 
 /// A list with its room inside it, since the library never allocates.
 template <class T, int Capacity>

@@ -40,5 +40,8 @@ add_dependencies(pipit_c_program pipit)
 add_executable(pipit_case_runner conformance/case_runner.cpp)
 target_link_libraries(pipit_case_runner PRIVATE pipit_commands nlohmann_json::nlohmann_json)
 
+add_executable(pipit_peak benchmarks/peak.cpp)
+target_link_libraries(pipit_peak PRIVATE pipit pipit_internals)
+
 pipit_add_pytest(cli tests/cli)
 pipit_add_pytest(conformance tests/conformance)

@@ -84,7 +84,7 @@ std::string Baseline::find_first_difference(Session& session, double tolerance) 
     const auto place = step.result_name() != nullptr
                            ? places.find(step.result_name()->string_view())
                            : places.end();
-    if (place == places.end() || place->second >= first) return;
+    if (place == places.end() || place->second >= first || session.joins_next(index)) return;
     const NamedTensor& expected = tensors_[place->second];
     if (const double error = error_of(session.read(step.result()), *expected.value.constant());
         error > tolerance) {

@@ -2,6 +2,11 @@
 
 #include <chrono>
 #include <cmath>
+#include <deque>
+#include <fstream>
+#include <future>
+#include <numeric>
+#include <thread>
 
 #include "apps/cli/describe.h"
 #include "apps/cli/session.h"
@@ -11,10 +16,12 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
+using Milliseconds = std::chrono::duration<double, std::milli>;
+
 class Stopwatch {
  public:
   double elapsed_ms() const {
-    return std::chrono::duration<double, std::milli>(Clock::now() - start_).count();
+    return Milliseconds(Clock::now() - start_).count();
   }
 
  private:
@@ -28,17 +35,47 @@ double percentile(std::vector<double> times, double share) {
   return times[static_cast<size_t>(std::ceil(share * static_cast<double>(times.size()))) - 1];
 }
 
-/// Times `runs` runs or, for 0, at least `least` of them for `span_ms`.
-std::vector<double> time_runs(Session& session, unsigned flags, size_t runs, size_t least,
-                              double span_ms) {
-  std::vector<double> times;
-  times.reserve(runs);
-  const Stopwatch total;
-  while (runs > 0 ? times.size() < runs : times.size() < least || total.elapsed_ms() < span_ms) {
-    const Stopwatch one;
-    session.run(flags);
-    times.push_back(one.elapsed_ms());
+/// The most memory that the process has had resident.
+int64_t peak_resident_bytes() {
+  std::ifstream status("/proc/self/status");
+  int64_t kibibytes = 0;
+  for (std::string word; status >> word && word != "VmHWM:";) {
   }
+  status >> kibibytes;
+  return kibibytes * 1024;
+}
+
+/// `runs` runs or, for 0, at least `least` of them for `span_ms`. They start `period_ms` apart, or
+/// as soon as they can.
+struct Series {
+  size_t runs = 0, least = 0;
+  double span_ms = 0, period_ms = 0;
+  unsigned flags = 0;
+};
+
+std::vector<double> time_runs(Session& session, const Series& series) {
+  std::vector<double> times;
+  times.reserve(series.runs);
+  const Stopwatch total;
+  while (series.runs > 0 ? times.size() < series.runs : times.size() < series.least || total.elapsed_ms() < series.span_ms) {
+    const Stopwatch one;
+    session.run(series.flags);
+    times.push_back(one.elapsed_ms());
+    if (series.period_ms > 0)
+      std::this_thread::sleep_for(Milliseconds(series.period_ms * static_cast<double>(times.size()) - total.elapsed_ms()));
+  }
+  return times;
+}
+
+using Streams = std::vector<Session*>;
+
+/// The first stream runs on this thread.
+std::vector<double> time_streams(const Streams& streams, const Series& series) {
+  std::vector<std::future<std::vector<double>>> others;
+  for (size_t index = 1; index < streams.size(); ++index)
+    others.push_back(std::async(std::launch::async, time_runs, std::ref(*streams[index]), series));
+  std::vector<double> times = time_runs(*streams[0], series);
+  for (auto& other : others) std::ranges::copy(other.get(), std::back_inserter(times));
   return times;
 }
 
@@ -53,13 +90,20 @@ Json profile(Session& session, size_t runs) {
     });
   }
   Json steps = Json::array();
+  double operations = 0;
   for (const fb::Step* entry : *program.steps()) {
     const Step step = decode_step(program, *entry);
     const double ms = percentile(times[steps.size()], 0.5);
+    // A group's time and arithmetic count under its last step.
+    const bool joins_next = session.joins_next(steps.size());
+    operations += operations_of(step);
     steps.push_back({{"op", fb::EnumNameOp(step.op)},
                      {"kernel", session.kernel_of(steps.size())},
                      {"ms", ms},
-                     {"gflops", operations_of(step) / ms / 1e6},
+{"min_ms", std::ranges::min(times[steps.size()])},
+                     {"gflops", joins_next ? 0 : std::exchange(operations, 0) / ms / 1e6},
+{"operations", operations_of(step)},
+{"joins_next", joins_next},
                      {"step", describe(step)},
                      {"nodes", nodes_of(*entry)}});
   }
@@ -71,7 +115,7 @@ void print(const Json& report) {
     fmt::println("{:>5} {:>9} {:>8}  {:<32} step", "", "ms", "GFLOP/s", "kernel");
     for (int index = 0; const Json& step : report["profile"]) {
       const double gflops = step["gflops"];
-      fmt::println("{:>5} {:>9.3f} {:>8}  {:<32} {}", index++, step["ms"].get<double>(),
+      fmt::println("{:>5} {:>9} {:>8}  {:<32} {}", index++, step["joins_next"] ? "|" : fmt::format("{:.3f}", step["ms"].get<double>()),
                    gflops > 0 ? fmt::format("{:.1f}", gflops) : "",
                    step["kernel"].get<std::string>(), step["step"].get<std::string>());
     }
@@ -80,6 +124,7 @@ void print(const Json& report) {
   fmt::println("median {:.3f} ms, p99 {:.3f} ms, max {:.3f} ms ({} runs, {} threads)",
                number("median_ms"), number("p99_ms"), number("max_ms"), number("runs"),
                number("threads"));
+  fmt::println("{:.1f} runs a second, on {:.0f}% of a core", number("runs_per_second"), number("cpu_percent"));
   fmt::println("first result after {:.1f} ms; memory {}, of which activations {}",
                number("first_result_ms"),
                describe_bytes(report["block_bytes"].get<uint64_t>() +
@@ -90,21 +135,38 @@ void print(const Json& report) {
 }  // namespace
 
 void bench(const BenchArguments& arguments) {
+  const int64_t resident_before = peak_resident_bytes();
   const Stopwatch loading;
   Session session(open_model(arguments.model), arguments.settings);
   const double load_ms = loading.elapsed_ms();
   session.set_random_inputs();
-  const double first_result_ms = load_ms + time_runs(session, 0, 1, 0, 0)[0];
-  const unsigned flags =
-      arguments.is_io_on_device ? PIPIT_INPUTS_ON_DEVICE | PIPIT_OUTPUTS_ON_DEVICE : 0;
-  time_runs(session, flags, 0, 2, 200);
-  const std::vector<double> times = time_runs(session, flags, arguments.runs, 10, 1000);
+  const double first_result_ms = load_ms + time_runs(session, {.runs = 1})[0];
+  Streams streams{&session};
+  std::deque<Session> others;
+  while (std::ssize(streams) < arguments.streams) {
+    streams.push_back(&others.emplace_back(session, arguments.settings));
+    streams.back()->set_random_inputs();
+  }
+  const unsigned flags = arguments.is_io_on_device ? PIPIT_INPUTS_ON_DEVICE | PIPIT_OUTPUTS_ON_DEVICE : 0;
+  time_streams(streams, {.least = 2, .span_ms = 200, .flags = flags});
+  const int64_t resident = peak_resident_bytes() - resident_before;
+
+  const double period_ms = arguments.frames_per_second > 0 ? 1000 / arguments.frames_per_second : 0;
+  const std::clock_t cpu_before = std::clock();
+  const Stopwatch wall;
+  const std::vector<double> times = time_streams(streams, {static_cast<size_t>(arguments.runs), 10, 1000, period_ms, flags});
+  const double seconds = wall.elapsed_ms() / 1000, cpu_seconds = static_cast<double>(std::clock() - cpu_before) / CLOCKS_PER_SEC;
 
   Json report{{"median_ms", percentile(times, 0.5)},
               {"p99_ms", percentile(times, 0.99)},
-              {"max_ms", percentile(times, 1)},
-              {"first_result_ms", first_result_ms},
-              {"arena_bytes", session.program().arena_bytes()},
+              {"min_ms", std::ranges::min(times)},
+{"max_ms", percentile(times, 1)},
+              {"mean_ms", std::reduce(times.begin(), times.end()) / static_cast<double>(times.size())},
+{"first_result_ms", first_result_ms},
+{"runs_per_second", static_cast<double>(times.size()) / seconds},
+{"cpu_percent", 100 * cpu_seconds / seconds},
+{"added_resident_bytes", resident},
+              {"arena_bytes", session.backend().device() == Device::cpu ? session.memory().arena_bytes : session.program().arena_bytes()},
               {"block_bytes", session.memory().block_bytes},
               {"device_bytes", session.memory().device_bytes},
               {"runs", times.size()},

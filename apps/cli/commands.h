@@ -40,6 +40,9 @@ struct BenchArguments {
   std::string model;
   /// 0 runs for about a second.
   int runs = 0;
+  int streams = 1;
+  /// 0 starts each run when the one before it ends.
+  double frames_per_second = 0;
   bool json = false;
   bool profile = false;
   bool is_io_on_device = false;

@@ -34,8 +34,17 @@ Model open_model(const std::string& path) {
 }
 
 Session::Session(Model model, const RunSettings& settings, std::shared_ptr<const Backend> backend)
-    : model_(std::move(model)),
+    : model_(std::make_shared<Model>(std::move(model))),
       backend_(backend ? std::move(backend) : std::make_shared<Backend>(settings)) {
+  create(settings, nullptr);
+}
+
+Session::Session(const Session& first, const RunSettings& settings)
+    : model_(first.model_), backend_(std::make_shared<Backend>(settings)) {
+  create(settings, first.instance_.get());
+}
+
+void Session::create(const RunSettings& settings, const pipit_instance* weights_of) {
   const Libraries libraries = choose_libraries(backend_->device(), settings.kernels);
   Strings nodes(settings.pins.size());
   std::vector<pipit_pin> pins;
@@ -45,14 +54,14 @@ Session::Session(Model model, const RunSettings& settings, std::shared_ptr<const
     pins.push_back({nodes[index].c_str(), find_library(backend_->device(), library)});
   }
 
-  check(instance_.create(model_, {backend_->context(), libraries, pins}, &memory_));
+  check(instance_.create(*model_, {backend_->context(), libraries, pins, weights_of}, &memory_));
   backend_->save_plans();
   program_ = programs().front();
 }
 
 std::vector<const fb::Program*> Session::programs() const {
   std::vector<const fb::Program*> result;
-  for (const fb::Program* program : *description_of(*model_.get()).programs()) {
+  for (const fb::Program* program : *description_of(*model_->get()).programs()) {
     if (program->device() == backend_->device()) result.push_back(program);
   }
   return result;
@@ -106,12 +115,16 @@ void Session::set_random_inputs() {
   std::mt19937 random(1);
   for (const pipit_tensor& input : inputs()) {
     const auto type = static_cast<DataType>(input.type);
-    std::vector<float> numbers(input.bytes / element_bytes(type), 1);
-    if (is_floating(type))
-      std::ranges::generate(numbers,
-                            [&] { return std::uniform_real_distribution<float>(-1, 1)(random); });
-    const auto converted = compiler::Constant::of(numbers, {std::ssize(numbers)}).converted(type);
-    std::ranges::copy(converted.bytes(), static_cast<std::byte*>(input.data));
+    // In pieces, which add nothing to the peak of memory that `pipit bench` reports.
+    auto* next = static_cast<std::byte*>(input.data);
+    for (size_t left = input.bytes / element_bytes(type); left > 0;) {
+      std::vector<float> numbers(std::min<size_t>(left, 16384), 1);
+      if (is_floating(type))
+        std::ranges::generate(numbers, [&] { return std::uniform_real_distribution<float>(-1, 1)(random); });
+      const auto converted = compiler::Constant::of(numbers, {std::ssize(numbers)}).converted(type);
+      next = std::ranges::copy(converted.bytes(), next).out;
+      left -= numbers.size();
+    }
   }
 }
 
@@ -148,9 +161,14 @@ compiler::Constant Session::read(int tensor) const {
   return view;
 }
 
-std::string Session::kernel_of(size_t step) const {
+pipit_step Session::describe_step(size_t step) const {
   pipit_step description{};
   check(Status::of(pipit_describe_step, instance_.get(), step, &description));
+  return description;
+}
+
+std::string Session::kernel_of(size_t step) const {
+  const pipit_step description = describe_step(step);
   return fmt::format("{}:{}", description.library, description.kernel);
 }
 

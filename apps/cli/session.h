@@ -19,7 +19,10 @@ class Session {
   /// Makes its own backend, unless it is given one for the same device and threads.
   Session(Model model, const RunSettings& settings, std::shared_ptr<const Backend> backend = {});
 
-  const Model& model() const { return model_; }
+  /// Another stream of `first`, which must outlive it, with its model and packed weights.
+  Session(const Session& first, const RunSettings& settings);
+
+  const Model& model() const { return *model_; }
   Instance& instance() { return instance_; }
   const pipit_memory& memory() const { return memory_; }
   const Backend& backend() const { return *backend_; }
@@ -46,9 +49,14 @@ class Session {
 
   /// "library:kernel" for a step of the selected program.
   std::string kernel_of(size_t step) const;
+  /// Whether the step runs by bands with the next one, and so stores no result.
+  bool joins_next(size_t step) const { return describe_step(step).joins_next != 0; }
 
  private:
-  Model model_;
+  void create(const RunSettings& settings, const pipit_instance* weights_of);
+  pipit_step describe_step(size_t step) const;
+
+  std::shared_ptr<const Model> model_;
   std::shared_ptr<const Backend> backend_;
   pipit_memory memory_{};
   Instance instance_;

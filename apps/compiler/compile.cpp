@@ -11,6 +11,7 @@ namespace {
 Schedule planned_for(Device device, Precision precision, Schedule schedule) {
   schedule.device = device;
   if (device == Device::cuda && precision == Precision::f16) use_half_precision(schedule);
+  if (device == Device::cpu) form_groups(schedule);
   work_in_place(schedule);
   plan_arena(schedule);
   return schedule;

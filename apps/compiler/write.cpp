@@ -80,7 +80,9 @@ class ProgramWriter {
       }
       steps.push_back(step(entry, twin));
     }
-    return fb::CreateProgramDirect(builder_, schedule_.device, &tensors_, &steps, nullptr, &inputs,
+    std::vector<fb::Group> groups;
+    for (const auto [first, last] : schedule_.groups) groups.emplace_back(first, last - first + 1);
+    return fb::CreateProgramDirect(builder_, schedule_.device, &tensors_, &steps, unless_empty(groups), &inputs,
                                    &outputs, schedule_.arena_bytes, schedule_.live_bytes,
                                    schedule_.port_bytes, constant_bytes_);
   }

@@ -41,12 +41,18 @@ uint64_t key_of(const Step& step) {
   return key;
 }
 
+/// Some engines accept an operand in another layout than the output's, and then misread it.
+bool is_plain_operand(const Tensor& operand, const Tensor& output) {
+  if (operand.starts_at(output)) return false;
+  if (operand.varies_only_along(1)) return !operand.varies_along(1) || operand.strides[1] == 1;
+  return has_strides_of(operand, output);
+}
+
 bool is_open(const Step& step, Route route) {
   if (route == Route::bare) return true;
   const auto& stages = step.epilogue;
   const bool fuses = !stages.empty() && std::ranges::all_of(stages, [&](const Stage& stage) {
-    return has_pointwise_mode(stage) &&
-           !(takes_operand(stage.function) && stage.operand.starts_at(step.output()));
+    return has_pointwise_mode(stage) && (!takes_operand(stage.function) || is_plain_operand(stage.operand, step.output()));
   });
   if (route == Route::fused) return fuses;
   return fuses && stages.size() >= 2 && stages[0].function == Function::add &&

@@ -1,17 +1,17 @@
 // Epilogues: a pass over a block for the head, and one for each later stage. Included by
 // routines.cpp only.
 
-/// to = function(from, operand) over a block. `operand` starts at the block, or has no data.
+/// to = function(from, operand) over a block. The planes start at the block.
 struct Pass {
   Plane from, to, operand;
   int rows, columns;
 
   template <class Function>
   HWY_INLINE void unary(const Function& function) const {
-    for (int row = 0; row < rows; ++row) {
-      const float* const source = from.data + row * from.row_stride;
-      float* const target = to.data + row * to.row_stride;
-      for_each_vector(columns, [&](int column, auto part) HWY_ATTR {
+    const float* source = from.data;
+    float* target = to.data;
+    for (int row = 0; row < rows; ++row, source += from.row_stride, target += to.row_stride) {
+      for_each_vector(columns, [&](ptrdiff_t column, auto part) PIPIT_INLINE_LAMBDA {
         part.write(function(part.read(source + column)), target + column);
       });
     }
@@ -20,16 +20,24 @@ struct Pass {
   template <class Function>
   HWY_INLINE void binary(const Function& function) const {
     for (int row = 0; row < rows; ++row) {
-      const float *const source = from.data + row * from.row_stride, *const other =
-                                                                         operand.at(row, 0);
+      const float* const source = from.data + row * from.row_stride;
+      const float* const other = operand.data + row * operand.row_stride;
       float* const target = to.data + row * to.row_stride;
       const bool is_uniform = operand.is_uniform_along_rows;
-      for_each_vector(columns, [&](int column, auto part) HWY_ATTR {
+      for_each_vector(columns, [&](ptrdiff_t column, auto part) PIPIT_INLINE_LAMBDA {
         part.write(function(part.read(source + column),
                             is_uniform ? splat(*other) : part.read(other + column)),
                    target + column);
       });
     }
+  }
+
+  /// As one long row, if nothing lies between the rows.
+  Pass joined() const {
+    const ptrdiff_t operand_stride = operand.is_uniform_along_rows ? 0 : columns;
+    const bool joins = from.row_stride == columns && to.row_stride == columns &&
+                       (operand.data == nullptr || operand.row_stride == operand_stride);
+    return joins ? Pass{from, to, operand, 1, rows * columns} : *this;
   }
 
   void plainly(const Epilogue::Later& stage) const {
@@ -88,81 +96,80 @@ HWY_NOINLINE void run_stage(const Epilogue::Later& stage, const Pass pass) {
   // NOLINTEND(readability-avoid-return-with-void-value)
 }
 
+/// The plane from a block's corner on.
+HWY_INLINE Plane from_corner(const Plane& plane, const Block& block) {
+  return {plane.data != nullptr ? plane.at(block.row, block.column) : nullptr, plane.row_stride,
+          plane.is_uniform_along_rows};
+}
+
 /// An epilogue's head at the start of a block, copied so that stores cannot make it reload.
 struct Head {
-  const float* bias;
-  const float* residual;
-  ptrdiff_t residual_stride;
-  float low, high;
-  bool clamps;
+  float* output = nullptr;
+  ptrdiff_t output_stride = 0;
+  const float* bias = nullptr;
+  const float* residual = nullptr;
+  ptrdiff_t residual_stride = 0;
+  float low = -infinity, high = infinity;
+  bool clamps = false;
 
-  Head(const Epilogue& epilogue, const Block& block)
-      : bias(epilogue.bias != nullptr ? epilogue.bias + block.column : nullptr),
-        residual(epilogue.residual.data != nullptr ? epilogue.residual.at(block.row, block.column)
-                                                   : nullptr),
-        residual_stride(epilogue.residual.row_stride),
-        low(epilogue.low),
-        high(epilogue.high),
-        clamps(epilogue.clamps()) {}
+  static HWY_INLINE Head of(const Epilogue& epilogue, const Block& block) {
+    return {epilogue.output.at(block.row, block.column),
+            epilogue.output.row_stride,
+            epilogue.bias != nullptr ? epilogue.bias + block.column : nullptr,
+            from_corner(epilogue.residual, block).data,
+            epilogue.residual.row_stride,
+            epilogue.low,
+            epilogue.high,
+            epilogue.clamps()};
+  }
 
   template <class AnyPart>
-  HWY_INLINE Vector after_bias(Vector x, int row, int column, AnyPart part) const {
+  HWY_INLINE Vector bias_at(ptrdiff_t column, AnyPart part) const {
+    return bias != nullptr ? part.read(bias + column) : splat(0);
+  }
+
+  template <class AnyPart>
+  HWY_INLINE void store_biased(Vector x, ptrdiff_t row, ptrdiff_t column, AnyPart part) const {
     if (residual != nullptr) x = x + part.read(residual + row * residual_stride + column);
-    return clamps ? clamp(x, low, high) : x;
+    part.write(clamps ? clamp(x, low, high) : x, output + row * output_stride + column);
   }
 };
 
-/// The floats of a piece of a block, which stays in L1 from one pass to the next.
-constexpr int piece_size = 1024;
-
-/// Runs the stages after the head. They work in `spare`, and only the last one writes the output,
-/// where an operand may lie.
-void finish_rest(const Epilogue& epilogue, const Block& block, Plane from, const Plane& spare) {
-  const Plane output{epilogue.output.at(block.row, block.column), epilogue.output.row_stride};
-  for (const Epilogue::Later& stage : epilogue.rest) {
-    Plane operand = stage.operand;
-    if (operand.data != nullptr) operand.data = operand.at(block.row, block.column);
-    const Plane& to = &stage + 1 == epilogue.rest.end() ? output : spare;
-    const bool is_one_row = from.row_stride == block.columns && to.row_stride == block.columns &&
-                            operand.data == nullptr;
-    run_stage(stage, {from, to, operand, is_one_row ? 1 : block.rows,
-                      is_one_row ? block.rows * block.columns : block.columns});
-    from = spare;
+void run_head(const Head head, const Plane from, int rows, int columns) {
+  for (int row = 0; row < rows; ++row) {
+    const float* const source = from.data + row * from.row_stride;
+    for_each_vector(columns, [&](ptrdiff_t column, auto part) PIPIT_INLINE_LAMBDA {
+      const Vector x = part.read(source + column);
+      head.store_biased(head.bias != nullptr ? x + head.bias_at(column, part) : x, row, column, part);
+    });
   }
 }
 
-void finish_piece(const Epilogue& epilogue, const Block& block, Plane from) {
-  HWY_ALIGN float piece[piece_size];
-  const Plane spare{piece, block.columns};
-  if (epilogue.has_head() || epilogue.rest.empty()) {
-    const Head head(epilogue, block);
-    const Plane to = epilogue.rest.empty() ? Plane{epilogue.output.at(block.row, block.column),
-                                                   epilogue.output.row_stride}
-                                           : spare;
-    for (int row = 0, rows = block.rows, columns = block.columns; row < rows; ++row) {
-      const float* const source = from.data + row * from.row_stride;
-      float* const target = to.data + row * to.row_stride;
-      for_each_vector(columns, [&](int column, auto part) HWY_ATTR {
-        Vector x = part.read(source + column);
-        if (head.bias != nullptr) x = x + part.read(head.bias + column);
-        part.write(head.after_bias(x, row, column, part), target + column);
-      });
-    }
-    from = to;
-  }
-  finish_rest(epilogue, block, from, spare);
-}
-
-void finish(const Epilogue& epilogue, const Block& block, const float* source,
-            ptrdiff_t source_stride) {
-  const Plane from{const_cast<float*>(source), source_stride};
+/// Without a source, the head has been applied and stored.
+void run_passes(const Epilogue& epilogue, const Block& block, const Plane* source) {
+  // The floats of a piece, which stays in L1 from one pass to the next.
+  constexpr int piece_size = 4096;
   const int columns = std::min(block.columns, piece_size), rows = piece_size / columns;
   for (ptrdiff_t row = 0; row < block.rows; row += rows) {
     for (ptrdiff_t column = 0; column < block.columns; column += columns) {
-      finish_piece(epilogue,
-                   {block.row + row, block.column + column, std::min<int>(rows, block.rows - row),
-                    std::min<int>(columns, block.columns - column)},
-                   {from.at(row, column), source_stride});
+      const Block piece{block.row + row, block.column + column, std::min<int>(rows, block.rows - row),
+                        std::min<int>(columns, block.columns - column)};
+      const Plane output = from_corner(epilogue.output, piece);
+      Plane from = source != nullptr ? Plane{source->at(row, column), source->row_stride} : output;
+      if (source != nullptr && (epilogue.has_head() || epilogue.rest.empty()))
+        run_head(Head::of(epilogue, piece), std::exchange(from, output), piece.rows, piece.columns);
+      for (const Epilogue::Later& stage : epilogue.rest) {
+        run_stage(stage, Pass{std::exchange(from, output), output, from_corner(stage.operand, piece),
+                              piece.rows, piece.columns}.joined());
+      }
     }
   }
+}
+
+void finish(const Epilogue& epilogue, const Block& block, const Plane& source) {
+  run_passes(epilogue, block, &source);
+}
+
+void finish_rest(const Epilogue& epilogue, const Block& block) {
+  if (!epilogue.rest.empty()) run_passes(epilogue, block, nullptr);
 }

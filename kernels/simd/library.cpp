@@ -4,8 +4,7 @@
 namespace pipit::simd {
 namespace {
 
-constexpr auto table = kernel_table(winograd, depthwise, direct, matmul, pool, elementwise, softmax,
-                                    normalize, rms_normalize, reduce, resample, lstm);
+constexpr auto table = kernel_table(winograd, depthwise, direct, matmul, pool, elementwise, softmax, softmax_across, normalize, rms_normalize, reduce, copy, resample, lstm);
 
 }  // namespace
 }  // namespace pipit::simd

@@ -1,5 +1,6 @@
 // An LSTM without a gate limit, as the library's own products and epilogues on one row at a time.
 #include "kernels/simd/kernel_of.h"
+#include "kernels/simd/planes.h"
 
 namespace pipit::simd {
 namespace {
@@ -18,12 +19,12 @@ class Lstm : public Planned {
     offer = {.fit = Fit::preferred,
              .scratch_bytes = sizeof(float) * threads * scratch_size(),
              .packed_bytes = sizeof(float) * panel_count() * routines.panel * units_,
-             .packed_format = format_of(step.inputs[R::weights], 0)};
+             .packed_format = format_of(routines, step.inputs[R::weights], 0)};
   }
 
   void pack(DeviceContext& /*context*/) const {
     for (int64_t panel = 0; panel < panel_count(); ++panel) {
-      pack_panel(step_.inputs[R::weights], {}, panel, routines.panel,
+      pack_panel(routines, step_.inputs[R::weights], {}, columns_of(panel),
                  packed + panel * routines.panel * units_);
     }
   }
@@ -35,11 +36,11 @@ class Lstm : public Planned {
     return true;
   }
 
-  void run(float* scratch, DeviceContext& context) const {
+  void run(std::byte* scratch, DeviceContext& context) const {
     share_out(context, step_.output().shape[1], 4 * step_.output().elements() * units_,
               [&](Range range, int task) {
                 for (auto batch = static_cast<int32_t>(range.first); batch < range.end; ++batch)
-                  run_sequence(batch, scratch + task * scratch_size());
+                  run_sequence(batch, floats_of(scratch) + task * scratch_size());
               });
   }
 
@@ -47,6 +48,7 @@ class Lstm : public Planned {
   using Stages = std::initializer_list<Epilogue::Later>;
 
   int64_t panel_count() const { return divide_up(4 * int64_t{units_}, routines.panel); }
+  Range columns_of(int64_t panel) const { return {panel * routines.panel, std::min<int64_t>((panel + 1) * routines.panel, 4 * int64_t{units_})}; }
   int64_t scratch_size() const { return align_up(6 * int64_t{units_}); }
   int64_t length_of(int32_t batch) const {
     const Tensor& lengths = step_.inputs[R::lengths];
@@ -60,7 +62,7 @@ class Lstm : public Planned {
            float* to) const {  // NOLINT(readability-non-const-parameter)
     Epilogue epilogue{{to}};
     for (const Epilogue::Later& stage : stages) epilogue.rest.push_back(stage);
-    routines.finish(epilogue, {0, 0, 1, units_}, from, 0);
+    routines.finish(epilogue, {0, 0, 1, units_}, {const_cast<float*>(from)});
   }
 
   /// gate = activation(gate + peephole * cell), where one number serves as every peephole.
@@ -79,13 +81,15 @@ class Lstm : public Planned {
       hidden[unit] = at(step_.inputs[R::hidden], {batch, unit});
       cell[unit] = at(step_.inputs[R::cell], {batch, unit});
     }
-    const std::array<const float*, tile_rows> starts{hidden};
+    
     const int64_t length = length_of(batch);
     for (int32_t time = 0; time < step_.output().shape[0]; ++time) {
       if (time < length) {
-        routines.multiply({starts.data(), 1, units_}, packed,
-                          {{memory}, &at(step_.inputs[R::gates], {time, batch})},
-                          {0, 0, 1, 4 * units_});
+        const Epilogue gates{{memory}, &at(step_.inputs[R::gates], {time, batch})};
+        for (int64_t panel = 0; panel < panel_count(); ++panel) {
+          const Range columns = columns_of(panel);
+          routines.multiply({.data = hidden, .depth = units_}, packed + columns.first * units_, gates, {0, columns.first, 1, static_cast<int>(columns.size())}, {});
+        }
         open(admit, cell);
         open(keep, cell);
         map(fresh, {{step_.activations[1]}, {{Function::multiply}, false, {admit}}}, fresh);

@@ -1,147 +1,206 @@
 // The one register tile behind pointwise, direct and Winograd convolution, and matrix products.
 // Included by routines.cpp only.
 
-/// As many as leave a register for a value of the left operand: 16 registers on x86 before AVX-512.
-constexpr int tile_vectors = HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3 ? 2 : 4;
+constexpr int tile_vectors = registers / 8;
 constexpr int panel = tile_vectors * lanes;
-static_assert(panel <= widest_panel);
 
-/// How far ahead of the multiplications the right operand is fetched.
-constexpr ptrdiff_t lead = 32 * panel;
+/// Three quarters of the registers hold sums. Past 12 rows, their pointers would not fit.
+constexpr int most_rows(int vectors) { return std::min(registers * 3 / 4 / vectors, 12); }
 
-template <int Rows, int Vectors>
-struct Tile {
-  Vector sums[Rows][Vectors];
-
-  template <class Visit>
-  HWY_INLINE void for_each(const Visit& visit) {
-    HWY_UNROLL(16)
-    for (int row = 0; row < Rows; ++row) {
-      HWY_UNROLL(16)
-      for (int vector = 0; vector < Vectors; ++vector)
-        visit(sums[row][vector], row, vector * lanes);
-    }
-  }
-
-  /// Applies what the head has after its bias, from column `first` on, and stores.
-  HWY_INLINE void finish(const Head& head, int first, float* to, ptrdiff_t stride) {
-    if (head.residual != nullptr) {
-      const float* const residual = head.residual + first;
-      const ptrdiff_t residual_stride = head.residual_stride;
-      for_each([&](Vector& sum, int row, int column)
-                   HWY_ATTR { sum = sum + load(residual + row * residual_stride + column); });
-    }
-    // One bound at a time, since there is one register to spare.
-    if (const float low = head.low; low > -infinity)
-      for_each([&](Vector& sum, int, int) HWY_ATTR { sum = hn::Max(splat(low), sum); });
-    if (const float high = head.high; high < infinity)
-      for_each([&](Vector& sum, int, int) HWY_ATTR { sum = hn::Min(splat(high), sum); });
-    for_each([&](Vector& sum, int row, int column)
-                 HWY_ATTR { store(sum, to + row * stride + column); });
-  }
-
-  /// Returns where the panel goes on.
-  HWY_INLINE const float* add(const float* const* starts, const float* right, ptrdiff_t depth) {
-    const float* left[Rows];
-    HWY_UNROLL(16)
-    for (int row = 0; row < Rows; ++row) left[row] = starts[row];
-    HWY_UNROLL(2)
-    for (ptrdiff_t k = 0; k < depth; ++k, right += panel) {
-      for (int line = 0; line < Vectors * lanes; line += 16)
-        __builtin_prefetch(right + lead + line);
-      for_each([&](Vector& sum, int row, int column) HWY_ATTR {
-        sum = hn::MulAdd(splat(left[row][k]), hn::Load(floats, right + column), sum);
-      });
-    }
-    return right;
-  }
+/// Tiles one below the other, in one panel.
+struct Stack {
+  Left left;
+  const float* right;
+  Head head;
+  /// In the last vector.
+  int last_columns;
+  /// It moves on by `ahead_step` bytes at each fetch.
+  const char* ahead;
+  ptrdiff_t ahead_step;
 };
 
-/// Whole vectors of `panels` panels in a row, through the head, into `to`.
+/// For each k of a whole panel: enough for two tiles to fetch the next one between them.
+constexpr int fetches = (panel + 31) / 32;
+
 template <int Rows, int Vectors>
-HWY_NOINLINE void multiply_tiles(const LeftTile& left, const float* right, int panels,
-                                 const Head& head, const Plane& to) {
-  float* data = to.data;
-  const ptrdiff_t stride = to.row_stride;
-  for (int first = 0; first < panels * panel; first += panel, data += panel) {
-    Tile<Rows, Vectors> tile;
-    if (head.bias != nullptr) {
-      tile.for_each([&](Vector& sum, int /*row*/, int column)
-                        HWY_ATTR { sum = load(head.bias + first + column); });
-    } else {
-      tile.for_each([&](Vector& sum, int /*row*/, int /*column*/) HWY_ATTR { sum = splat(0); });
+class Tile {
+ public:
+  HWY_INLINE Tile(const Head& head, Part last) : last_(last) {
+    unroll<Vectors>([&](int vector) PIPIT_INLINE_LAMBDA {
+      const Vector bias = vector < Vectors - 1 ? head.bias_at(vector * lanes, Whole{})
+                                               : head.bias_at(vector * lanes, last);
+      unroll<Rows>([&](int row) PIPIT_INLINE_LAMBDA { sums_[row][vector] = bias; });
+    });
+  }
+
+  HWY_INLINE void add(const float* const (&left)[Rows], ptrdiff_t k, const float* right) {
+    for_each([&](Vector& sum, int row, int column, auto /*part*/) PIPIT_INLINE_LAMBDA {
+      sum = hn::MulAdd(splat(left[row][k]), hn::Load(floats, right + column), sum);
+    });
+  }
+
+  HWY_INLINE void finish(const Head& head, ptrdiff_t first_row) {
+    if (head.residual != nullptr) {
+      const ptrdiff_t stride = head.residual_stride;
+      const float* residual = head.residual + first_row * stride;
+      for_each([&](Vector& sum, int row, int column, auto part) PIPIT_INLINE_LAMBDA {
+        if (column == 0 && row > 0) residual += stride;
+        sum = sum + part.read(residual + column);
+      });
     }
-    for (int tap = 0; tap < left.taps; ++tap)
-      right = tile.add(left.starts + tap * tile_rows, right, left.depth);
-    tile.finish(head, first, data, stride);
+    // One bound at a time, since there may be one register to spare.
+    if (const float low = head.low; low > -infinity)
+      for_each([&](Vector& sum, auto...) PIPIT_INLINE_LAMBDA { sum = hn::Max(splat(low), sum); });
+    if (const float high = head.high; high < infinity)
+      for_each([&](Vector& sum, auto...) PIPIT_INLINE_LAMBDA { sum = hn::Min(splat(high), sum); });
+    const ptrdiff_t stride = head.output_stride;
+    float* output = head.output + first_row * stride;
+    for_each([&](Vector& sum, int row, int column, auto part) PIPIT_INLINE_LAMBDA {
+      if (column == 0 && row > 0) output += stride;
+      part.write(sum, output + column);
+    });
+  }
+
+ private:
+  template <class Visit>
+  HWY_INLINE void for_each(const Visit& visit) {
+    unroll<Rows>([&](int row) PIPIT_INLINE_LAMBDA {
+      unroll<Vectors - 1>([&](int vector) PIPIT_INLINE_LAMBDA {
+        visit(sums_[row][vector], row, vector * lanes, Whole{});
+      });
+      visit(sums_[row][Vectors - 1], row, (Vectors - 1) * lanes, last_);
+    });
+  }
+
+  Vector sums_[Rows][Vectors];
+  Part last_;
+};
+
+template <int Rows, int Vectors>
+HWY_NOINLINE void multiply_tiles(Stack& stack, ptrdiff_t first_row, int tiles) {
+  const Left& operand = stack.left;
+  const Part last(stack.last_columns);
+  for (; tiles > 0; --tiles, first_row += Rows) {
+    Tile<Rows, Vectors> tile(stack.head, last);
+    const float* right = stack.right;
+    const char* ahead = stack.ahead;
+    int tap = 0;
+    do {
+      const float* left[Rows];
+      ptrdiff_t k = operand.shift;
+      if (operand.starts != nullptr) {
+        const float* const* const starts = operand.starts + tap * operand.tap_stride + first_row;
+        unroll<Rows>([&](int row) PIPIT_INLINE_LAMBDA { left[row] = starts[row]; });
+      } else {
+        unroll<Rows>([&](int row) PIPIT_INLINE_LAMBDA {
+          left[row] = row == 0 ? operand.data + first_row * operand.row_stride
+                               : left[row - 1] + operand.row_stride;
+        });
+      }
+      const ptrdiff_t end = k + operand.depth, ahead_step = stack.ahead_step;
+      do {
+        if constexpr (Vectors == tile_vectors) {
+          unroll<fetches>([&](int) PIPIT_INLINE_LAMBDA {
+            __builtin_prefetch(ahead, 0, 2);
+            ahead += ahead_step;
+          });
+        }
+        tile.add(left, k, right);
+        right += Vectors * lanes;
+      } while (++k < end);
+    } while (++tap < operand.taps);
+    stack.ahead = ahead;
+    tile.finish(stack.head, first_row);
   }
 }
 
-using TileFunction = void (*)(const LeftTile&, const float*, int, const Head&, const Plane&);
+using TileFunction = void (*)(Stack&, ptrdiff_t, int);
 
-template <int... Index>
-constexpr std::array<TileFunction, sizeof...(Index)> list_tiles(
-    std::integer_sequence<int, Index...> /*indices*/) {
-  return {multiply_tiles<Index / tile_vectors + 1, Index % tile_vectors + 1>...};
-}
-constexpr auto tile_functions =
-    list_tiles(std::make_integer_sequence<int, tile_rows * tile_vectors>());
+/// By vectors and rows, each from 1.
+constexpr auto tile_functions = []<int... Index>(std::integer_sequence<int, Index...>) {
+  return std::array<TileFunction, sizeof...(Index)>{
+      multiply_tiles<std::min(Index % 12 + 1, most_rows(Index / 12 + 1)), Index / 12 + 1>...};
+}(std::make_integer_sequence<int, 12 * tile_vectors>());
 
-HWY_INLINE TileFunction tile_function(int rows, int columns) {
-  return tile_functions[(rows - 1) * tile_vectors + (columns - 1) / lanes];
-}
+/// Rows as tiles of nearly equal height: a last one of a row or two would wait on its own sums.
+class Tiling {
+ public:
+  Tiling(int rows, int columns)
+      : functions_(&tile_functions[(vectors_for(columns) - 1) * 12]),
+        tiles_((rows - 1) / most_rows(vectors_for(columns)) + 1),
+        height_(rows / tiles_),
+        taller_(rows % tiles_) {}
 
-constexpr Epilogue no_epilogue;
-
-/// `block.columns` is a whole number of vectors.
-HWY_INLINE void multiply_vectors(const LeftTile& left, const float* panels,
-                                 const Epilogue& epilogue, Block block, Plane to) {
-  const int whole = block.columns / panel, rest = block.columns % panel;
-  if (whole > 0) tile_function(block.rows, panel)(left, panels, whole, Head(epilogue, block), to);
-  if (rest == 0) return;
-  block.column += whole * panel;
-  to.data += whole * panel;
-  tile_function(block.rows, rest)(left, panels + ptrdiff_t{left.taps} * left.depth * whole * panel,
-                                  1, Head(epilogue, block), to);
-}
-
-void multiply(const LeftTile& left, const float* panels, const Epilogue& epilogue,
-              const Block& block) {
-  // Later stages run on several tiles at once, from here.
-  constexpr int span = 2 * widest_panel;
-  HWY_ALIGN float spare[tile_rows * span];
-  const ptrdiff_t depth = ptrdiff_t{left.taps} * left.depth;
-  const int direct = block.columns % lanes == 0 ? block.columns : block.columns / panel * panel;
-  if (epilogue.rest.empty()) {
-    multiply_vectors(left, panels, epilogue, {block.row, block.column, block.rows, direct},
-                     {epilogue.output.at(block.row, block.column), epilogue.output.row_stride});
+  /// The step with which the tiles cover `size` floats while they go through `depth`.
+  ptrdiff_t step_over(ptrdiff_t size, ptrdiff_t depth) const {
+    return std::min<ptrdiff_t>(size * ptrdiff_t{sizeof(float)} / (depth * tiles_ * fetches), 64);
   }
-  for (int first = 0; first < direct && !epilogue.rest.empty(); first += span) {
-    const Block part{block.row, block.column + first, block.rows, std::min(span, direct - first)};
-    multiply_vectors(left, panels + first * depth, epilogue, part, {spare, part.columns});
-    finish_rest(epilogue, part, {spare, part.columns}, {spare, part.columns});
+
+  void run(Stack& stack) const {
+    if (taller_ > 0) functions_[height_](stack, 0, taller_);
+    functions_[height_ - 1](stack, ptrdiff_t{taller_} * (height_ + 1), tiles_ - taller_);
   }
-  if (direct == block.columns) return;
-  const Block last{block.row, block.column + direct, block.rows, block.columns - direct};
-  tile_function(last.rows, last.columns)(left, panels + direct * depth, 1, Head(no_epilogue, {}),
-                                         {spare, span});
-  finish_piece(epilogue, last, {spare, span});
+
+ private:
+  const TileFunction* functions_;
+  int tiles_, height_, taller_;
+};
+
+constexpr int last_columns_of(int columns) { return (columns - 1) % lanes + 1; }
+
+void multiply(const Left& left, const float* right, const Epilogue& epilogue, const Block& block,
+              Ahead ahead) {
+  const Tiling tiling(block.rows, block.columns);
+  Stack stack{left,
+              right,
+              Head::of(epilogue, block),
+              last_columns_of(block.columns),
+              reinterpret_cast<const char*>(ahead.size > 0 ? ahead.data : right),
+              ahead.size > 0 ? tiling.step_over(ahead.size, ptrdiff_t{left.taps} * left.depth) : 0};
+  tiling.run(stack);
 }
 
-void multiply_positions(const float* left, ptrdiff_t left_stride, const float* panels, int depth,
-                        int positions, const Block& block, float* sums, ptrdiff_t sums_stride) {
-  const Head none(no_epilogue, {});
-  // Tiles of nearly equal height: a last one of a row or two would wait on its own sums.
-  const int tiles = (block.rows + tile_rows - 1) / tile_rows,
-            height = (block.rows + tiles - 1) / tiles;
-  for (int position = 0; position < positions;
-       ++position, left += left_stride, sums += sums_stride, panels += depth * panel) {
-    for (int row = 0; row < block.rows; row += height) {
-      const int rows = std::min(height, block.rows - row);
-      const float* starts[tile_rows];
-      for (int i = 0; i < tile_rows; ++i) starts[i] = left + (row + std::min(i, rows - 1)) * depth;
-      tile_function(rows, block.columns)({starts, 1, depth}, panels, 1, none,
-                                         {sums + row * panel, panel});
+/// Fetches a sweep into L2 in equal parts.
+class Sweeper {
+ public:
+  Sweeper() = default;
+  Sweeper(const Sweep& sweep, int parts) : sweep_(&sweep), run_(sweep.runs.begin()) {
+    for (const Ahead& run : sweep.runs) part_ += run.size;
+    part_ = (part_ + parts - 1) / parts;
+  }
+
+  HWY_INLINE void fetch_part() {
+    for (ptrdiff_t left = part_; left > 0 && run_ != sweep_->runs.end(); --left) {
+      const float* const pixel = run_->data + done_ * sweep_->pixel_stride;
+      for (int channel = 0; channel < sweep_->channels; channel += cache_line) __builtin_prefetch(pixel + channel, 0, 2);
+      if (++done_ < run_->size) continue;
+      done_ = 0;
+      ++run_;
     }
+  }
+
+ private:
+  const Sweep* sweep_ = nullptr;
+  const Ahead* run_ = nullptr;
+  ptrdiff_t part_ = 0, done_ = 0;
+};
+
+void multiply_positions(const Tiles& left, const float* panels, int depth, int positions, int rows,
+                        int columns, const Tiles& sums, const float* next_panels, std::span<const Sweep> sweeps) {
+ InlineList<Sweeper, 3> sweepers;
+ for (const Sweep& sweep : sweeps) sweepers.push_back({sweep, positions});
+  const Tiling tiling(rows, columns);
+  const ptrdiff_t size = ptrdiff_t{depth} * vectors_for(columns) * lanes;
+  Stack stack{.left = {.row_stride = left.tile_stride, .depth = depth},
+              .head = {.output_stride = sums.tile_stride},
+              .last_columns = lanes,
+              .ahead_step = tiling.step_over(size, depth)};
+  for (int position = 0; position < positions; ++position) {
+    stack.left.data = left.data + position * left.position_stride;
+    stack.right = panels + position * size;
+    stack.head.output = sums.data + position * sums.position_stride;
+    stack.ahead = reinterpret_cast<const char*>(position + 1 < positions ? stack.right + size : next_panels);
+ for (Sweeper& sweeper : sweepers) sweeper.fetch_part();
+ tiling.run(stack);
   }
 }

@@ -1,181 +1,142 @@
-// Matrix products, and convolutions as products whose rows are gathered tap by tap.
-#include "kernels/scalar/operation.h"
+// Matrix products, and convolutions as products whose rows are gathered tap by tap. A block of
+// rows goes through one panel of columns at a time.
 #include "kernels/simd/kernel_of.h"
-#include "schema/pixels.h"
+#include "kernels/simd/taps.h"
 
 namespace pipit::simd {
 namespace {
 
-constexpr int most_taps = 256;
-/// Up to this depth, a line of a window is read as one tap, or taps would be too short to pay.
-constexpr int most_joined_depth = 256;
-/// Panels are taken in groups of about this many bytes, which stay in L2 while the rows go by.
-constexpr int64_t group_bytes = 192 << 10;
+constexpr int64_t most_taps = 1024;
+/// Weights of up to this many floats stay in L2, so blocks are small enough for L1. Larger ones are
+/// read again for each block, so blocks are as large as L2 allows.
+constexpr int64_t resident_weights = 64 << 10;
+constexpr int64_t small_block = 6 << 10, large_block = 80 << 10;
 
 class Product : public Planned {
  public:
-  Product(const Step& step, const DeviceContext& context) : Planned(context) {
+  Product(const Step& step, const DeviceContext& context) : Planned(context), groups_(step.groups) {
     const auto pixels = step.op == Op::matmul ? as_convolution(step) : by_pixels(step);
-    if (!pixels || step.groups > 1 || !has_planes(pixels->step) ||
-        !has_rows(pixels->step.inputs[0]))
+    if (!pixels || !has_planes(pixels->step) || !can_finish_in_place(pixels->step) ||
+        int64_t{pixels->window[0].size} * pixels->window[1].size > most_taps)
       return;
     pixels_ = *pixels;
+    if (step.op == Op::matmul) pixels_.step.groups = groups_ = 1;
     const Tensor &output = pixels_.step.output(), &right = pixels_.step.inputs[1];
     const int rank = output.rank;
     rows_ = output.shape[rank - 2];
-    columns_ = output.shape[rank - 1];
-    channels_ = pixels_.step.inputs[0].shape[rank - 1];
+    columns_ = output.shape[rank - 1] / groups_;
     depth_ = right.shape[rank - 1];
-    if (depth_ / channels_ > most_taps) return;
-    const WindowAxis& across = pixels_.window[1];
-    joins_lines_ = across.size > 1 && across.dilation == 1 && depth_ <= most_joined_depth &&
-                   pixels_.step.inputs[0].strides[0] == channels_;
-    tap_depth_ = joins_lines_ ? across.size * channels_ : channels_;
-    matrices_ = product(output.shape, rank - 2);
     for (int axis = 0; axis < rank - 2; ++axis) shares_right_ &= !right.varies_along(axis);
 
-    const size_t packed_bytes = sizeof(float) * packed_size() * (shares_right_ ? 1 : matrices_);
-    offer.scratch_bytes = sizeof(float) * zeros_size();
-    (packs_once() ? offer.packed_bytes : offer.scratch_bytes) += packed_bytes;
-    offer.packed_format = format_of(right, 0);
-    // oneDNN is as fast on plain convolutions and single rows, and faster on first layers.
-    const bool is_first_layer = depth_ > channels_ && channels_ < 8;
-    const bool wins =
-        rows_ > 1 && !is_first_layer && (step.op == Op::matmul || is_awkward(pixels_.step));
-    offer.fit = wins ? Fit::preferred : Fit::reluctant;
+    const int64_t channels = pixels_.step.inputs[0].shape[rank - 1];
+    const int64_t fitting = is_resident() ? small_block / (channels + output.shape[rank - 1])
+                                          : large_block / (channels * pixels_.window[1].stride);
+    block_rows_ = std::min(std::clamp<int64_t>(fitting / tile_rows, is_resident() ? 1 : 2, is_resident() ? 4 : 16) * tile_rows, rows_);
+    taps_ = TapTable(pixels_, block_rows_);
+
+    const int64_t work = product(output.shape, rank - 1) * packed_size();
+    // oneDNN fills its vectors with several narrow groups at once.
+    offer_bands(groups_ > 1 && columns_ < routines.lanes ? Fit::reluctant : Fit::preferred,
+                step.op == Op::matmul ? banding_of_rows(pixels_.step, work) : banding_of_images(pixels_, work),
+                taps_.scratch_floats() + (packs_once() ? 0 : std::min<int64_t>(routines.panel, width()) * depth_));
+    line_rows_ = product(output.shape, rank - 1) / offer.banding.lines();
+    if (!packs_once()) return;
+    offer.packed_bytes = sizeof(float) * packed_size() * (shares_right_ ? 1 : matrices());
+    offer.packed_format = format_of(routines, right, groups_);
   }
 
-  void pack(DeviceContext& context) const { pack_into(packed, context); }
-
-  void run(float* scratch, DeviceContext& context) const {
-    std::fill_n(scratch, zeros_size(), 0.0F);
-    float* const panels = packs_once() ? packed : scratch + zeros_size();
-    if (!packs_once()) pack_into(panels, context);
-    const int64_t tiles = divide_up(rows_, tile_rows),
-                  work = matrices_ * rows_ * columns_ * depth_ / 4;
-    // A thread keeps its rows from step to step, unless the weights outweigh them.
-    const bool by_columns = matrices_ == 1 && columns_ > 2 * rows_ && panel_count() >= 2 * threads;
-    share_out(context, by_columns ? panel_count() : matrices_ * tiles, work,
-              [&](Range range, int /*task*/) {
-                const Range all = by_columns ? Range{0, tiles} : range;
-                for (int64_t matrix = all.first / tiles; matrix * tiles < all.end; ++matrix) {
-                  multiply(matrix,
-                           {std::max<int64_t>(all.first - matrix * tiles, 0),
-                            std::min(all.end - matrix * tiles, tiles)},
-                           by_columns ? range : Range{0, panel_count()},
-                           panels + (shares_right_ ? 0 : matrix * packed_size()), scratch);
-                }
-              });
-  }
-
- private:
-  bool packs_once() const { return pixels_.step.inputs[1].storage == Storage::constant; }
-  int64_t panel_count() const { return divide_up(columns_, routines.panel); }
-  int64_t packed_size() const { return panel_count() * routines.panel * depth_; }
-  /// What a tap in the padding reads.
-  int64_t zeros_size() const { return pixels_.step.op == Op::matmul ? 0 : align_up(tap_depth_); }
-  Dims index_of(int64_t matrix) const {
-    return scalar::unravel(static_cast<int32_t>(matrix), pixels_.step.output().shape,
-                           pixels_.step.output().rank - 2);
-  }
-
-  void pack_into(float* panels, DeviceContext& context) const {
-    const int64_t count = (shares_right_ ? 1 : matrices_) * panel_count(),
-                  size = routines.panel * depth_;
-    share_out(context, count, 4 * count * size, [&](Range range, int /*task*/) {
-      for (int64_t panel = range.first; panel < range.end; ++panel) {
-        pack_panel(pixels_.step.inputs[1], index_of(panel / panel_count()), panel % panel_count(),
-                   routines.panel, panels + panel * size);
+  void pack(DeviceContext& context) const {
+    const int64_t count = (shares_right_ ? 1 : matrices()) * panel_count();
+    share_out(context, count, 4 * offer.packed_bytes, [&](Range range, int /*task*/) {
+      for (int64_t item = range.first; item < range.end; ++item) {
+        const int64_t matrix = item / panel_count(), panel = item % panel_count();
+        pack_panel(routines, pixels_.step.inputs[1], matrix_at(pixels_.step.output(), matrix),
+                   columns_of(panel), packed_panel(matrix, panel));
       }
     });
   }
 
-  /// Where the taps of one line of a window start. `line` is null in the padding. A joined line
-  /// that crosses the image's edge is put together in `spare`.
-  void find_line(const Plane& line, int64_t first, const float* zeros, const float**& start,
-                 float*& spare) const {
-    const WindowAxis& across = pixels_.window[1];
-    const int64_t width = line.data != nullptr ? pixels_.width : 0;
-    const auto pixel = [&](int64_t at) { return at >= 0 && at < width ? line.at(at, 0) : zeros; };
-    const auto append = [&](const float* pointer) {
-      *std::exchange(start, start + tile_rows) = pointer;
+  void run(std::byte* scratch, DeviceContext& context) const {
+    // A thread keeps its rows from step to step, unless the weights outweigh them.
+    const int64_t rows = matrices() * rows_, uneven = -panel_count() % threads + threads;
+    const bool by_columns = rows < 8 * threads ? panel_count() > 1
+                                               : groups_ * columns_ > 2 * rows && uneven % threads * 10 <= panel_count();
+    share_out(context, by_columns ? panel_count() : rows, offer.banding.work + 8 * packed_size(), [&](Range range, int task) {
+      multiply(by_columns ? Range{0, rows} : range, by_columns ? range : Range{0, panel_count()},
+               {.scratch = scratch_of(scratch, task)});
+    });
+  }
+
+  void run_band(const Band& band) const {
+    multiply({band.lines.first * line_rows_, band.lines.end * line_rows_}, {0, panel_count()}, band);
+  }
+
+ private:
+  bool packs_once() const { return pixels_.step.inputs[1].storage == Storage::constant; }
+  bool is_resident() const { return packs_once() && packed_size() <= resident_weights; }
+  int64_t matrices() const { return product(pixels_.step.output().shape, pixels_.step.output().rank - 2); }
+  /// Of one group.
+  int64_t width() const { return align_up(columns_, routines.lanes); }
+  int64_t group_panels() const { return divide_up(columns_, routines.panel); }
+  int64_t panel_count() const { return groups_ * group_panels(); }
+  int64_t packed_size() const { return groups_ * width() * depth_; }
+
+  Range columns_of(int64_t panel) const {
+    const int64_t group = groups_ > 1 ? panel / group_panels() : 0,
+                  first = (panel - (group > 0 ? group * group_panels() : 0)) * routines.panel;
+    return {group * columns_ + first, group * columns_ + std::min(first + routines.panel, columns_)};
+  }
+
+  float* packed_panel(int64_t matrix, int64_t panel) const {
+    const int64_t first = columns_of(panel).first, padding = groups_ > 1 ? first / columns_ * (width() - columns_) : 0;
+    return packed + (shares_right_ ? 0 : matrix * packed_size()) + (first + padding) * depth_;
+  }
+
+  void multiply(Range all_rows, Range panels, const Band& band) const {
+    float* const scratch = floats_of(band.scratch);
+    taps_.begin(scratch);
+    for_each_matrix(all_rows, rows_, [&](int64_t matrix, Range rows) {
+      const Dims index = matrix_at(pixels_.step.output(), matrix);
+      const Plane input = plane_of(pixels_.step.inputs[0], index, band.input);
+      const Epilogue epilogue = epilogue_of(pixels_.step, index, band.output);
+      for (int64_t first = rows.first, count = 0; first < rows.end; first += count) {
+        // The last two blocks share the shortfall.
+        const int64_t left = rows.end - first;
+        count = left <= block_rows_ ? left : std::min(block_rows_, align_up(left / 2, tile_rows / 2));
+        multiply_block(matrix, {first, first + count}, panels, taps_.left_of(pixels_, input, {first, first + count}, scratch), epilogue, scratch + taps_.scratch_floats(), first == rows.first);
+      }
+    });
+  }
+
+  void multiply_block(int64_t matrix, Range rows, Range panels, Left left, const Epilogue& epilogue,
+                      float* spare, bool is_first) const {
+    const auto block_of = [&](Range columns) {
+      return Block{rows.first, columns.first, static_cast<int>(rows.size()), static_cast<int>(columns.size())};
     };
-    if (!joins_lines_) {
-      for (int64_t tap = 0; tap < across.size; ++tap) append(pixel(first + tap * across.dilation));
-    } else if (width == 0 || (first >= 0 && first + across.size <= width)) {
-      append(pixel(first));
-    } else {
-      append(spare);
-      for (int64_t tap = 0; tap < across.size; ++tap)
-        spare = std::copy_n(pixel(first + tap), channels_, spare);
-    }
-  }
-
-  void find_starts(const Plane& left, const Block& block, const float* zeros, const float** starts,
-                   float* spare) const {
-    const auto& [down, across] = pixels_.window;
-    int64_t x = block.row % pixels_.output_width, line = block.row / pixels_.output_width;
-    int64_t image = line / pixels_.output_height;
-    line -= image * pixels_.output_height;
-    for (int row = 0; row < block.rows; ++row) {
-      const float** start = starts + row;
-      for (int64_t tap = 0, y = line * down.stride - down.pad_begin; tap < down.size;
-           ++tap, y += down.dilation) {
-        float* const data = y >= 0 && y < pixels_.height
-                                ? left.at((image * pixels_.height + y) * pixels_.width, 0)
-                                : nullptr;
-        find_line({data, left.row_stride}, x * across.stride - across.pad_begin, zeros, start,
-                  spare);
+    for (int64_t panel = panels.first; panel < panels.end; ++panel) {
+      const Range columns = columns_of(panel);
+      if (groups_ > 1) left.shift = columns.first / columns_ * left.depth;
+      const float* right = spare;
+      Ahead ahead;
+      if (packs_once()) {
+        right = packed_panel(matrix, panel);
+        if (is_first || !is_resident())
+          ahead = {packed_panel(matrix, panel + 1 < panels.end ? panel + 1 : panels.first), routines.panel * depth_};
+      } else {
+        pack_panel(routines, pixels_.step.inputs[1], matrix_at(pixels_.step.output(), matrix), columns, spare);
       }
-      if (++x < pixels_.output_width) continue;
-      x = 0;
-      if (++line < pixels_.output_height) continue;
-      line = 0;
-      ++image;
+      routines.multiply(left, right, epilogue, block_of(columns), ahead);
+      if (!is_resident()) routines.finish_rest(epilogue, block_of(columns));
     }
-  }
-
-  void multiply(int64_t matrix, Range tiles, Range panels, const float* right,
-                const float* zeros) const {
-    const Dims index = index_of(matrix);
-    const Plane left = plane_of(pixels_.step.inputs[0], index);
-    const Epilogue epilogue = epilogue_of(pixels_.step, index);
-    const bool is_pointwise =
-        depth_ == channels_ && std::ranges::all_of(pixels_.window, [](const WindowAxis& axis) {
-          return axis.stride == 1 && axis.pad_begin == 0 && axis.pad_end == 0;
-        });
-    const int64_t panel_size = depth_ * routines.panel, all_tiles = divide_up(rows_, tile_rows);
-    const auto taps = static_cast<int>(depth_ / tap_depth_);
-    const int64_t group = std::max<int64_t>(group_bytes / sizeof(float) / panel_size, 1);
-    std::array<const float*, (most_taps + 1) * tile_rows> starts;
-    std::array<float, most_joined_depth * tile_rows> spare;
-    for (int64_t panel = panels.first; panel < panels.end; panel += group) {
-      const int64_t column = panel * routines.panel,
-                    end = std::min(std::min(panel + group, panels.end) * routines.panel, columns_);
-      for (int64_t tile = tiles.first; tile < tiles.end; ++tile) {
-        // The last tiles share the shortfall, since a tile of a row or two waits on its own sums.
-        const auto row_of = [&](int64_t at) {
-          return std::max<int64_t>(
-              std::min(at * tile_rows, rows_ - (all_tiles - at) * (tile_rows - 2)),
-              std::min(at, rows_));
-        };
-        const int64_t row = tile == 0 ? 0 : row_of(tile);
-        const Block block{row, column, static_cast<int>(row_of(tile + 1) - row),
-                          static_cast<int>(end - column)};
-        if (is_pointwise) {
-          for (int i = 0; i < block.rows; ++i) starts[i] = left.at(row + i, 0);
-        } else {
-          find_starts(left, block, zeros, starts.data(), spare.data());
-        }
-        routines.multiply({starts.data(), taps, static_cast<int>(tap_depth_)},
-                          right + panel * panel_size, epilogue, block);
-      }
-    }
+    if (is_resident())
+      routines.finish_rest(epilogue, block_of({columns_of(panels.first).first, columns_of(panels.end - 1).end}));
   }
 
   PixelStep pixels_;
-  int64_t matrices_ = 1, rows_ = 0, columns_ = 0, channels_ = 0, depth_ = 0, tap_depth_ = 0;
-  bool joins_lines_ = false;
+  TapTable taps_;
+  /// `columns_` are those of one group.
+  int64_t rows_ = 0, columns_ = 0, depth_ = 0, block_rows_ = 0, line_rows_ = 1;
+  int32_t groups_;
   bool shares_right_ = true;
 };
 

@@ -1,6 +1,7 @@
 // Resampling, as weighted sums of the rows that lie inside the resampled axis.
 #include "kernels/scalar/operation.h"
 #include "kernels/simd/kernel_of.h"
+#include "kernels/simd/planes.h"
 #include "schema/simplify.h"
 
 namespace pipit::simd {
@@ -30,8 +31,8 @@ class Resample : public Planned {
     if (is_f32 && positions_.shape[1] <= most_taps) offer.fit = Fit::preferred;
   }
 
-  void run(float* /*scratch*/, DeviceContext& context) const {
-    share_out(context, output_.elements() / columns_, 4 * output_.elements(),
+  void run(std::byte* /*scratch*/, DeviceContext& context) const {
+    share_out(context, output_.elements() / columns_, 16 * output_.elements(),
               [&](Range range, int /*task*/) {
                 Dims index =
                     scalar::unravel(static_cast<int32_t>(range.first), output_.shape, outer_rank_);

@@ -2,6 +2,7 @@
 #include "kernels/simd/routines.h"
 
 #include <numbers>
+#include <utility>
 
 #include "kernels/scalar/functions.h"
 
@@ -22,25 +23,31 @@ namespace {
 // In this order: each uses those before it.
 // clang-format off
 #include "kernels/simd/vector_inl.h"
+#include "kernels/simd/functions_inl.h"
 #include "kernels/simd/finish_inl.h"
 #include "kernels/simd/multiply_inl.h"
 #include "kernels/simd/winograd_inl.h"
 #include "kernels/simd/slide_inl.h"
+#include "kernels/simd/copy_inl.h"
 #include "kernels/simd/rows_inl.h"
 // clang-format on
 
 constexpr Routines routines{
-    lanes,
-    panel,
-    finish,
-    multiply,
-    multiply_positions,
-    {{{transform_input<2>, transform_output<2>}, {transform_input<4>, transform_output<4>}}},
-    slide,
-    blend,
-    average,
-    softmax,
-    normalize};
+    .lanes = lanes,
+    .panel = panel,
+    .finish = finish,
+    .finish_rest = finish_rest,
+    .multiply = multiply,
+    .multiply_positions = multiply_positions,
+    .winograd = {winograd_for<2>, winograd_for<4>, winograd_for<6>},
+    .slides = {slide_for<3, 1>, slide_for<3, 2>, slide_for<5, 1>, slide_for<5, 2>, slide_for<7, 1>},
+    .add_tap = add_tap,
+    .fold = fold,
+    .copy = copy,
+    .blend = blend,
+    .softmax_rows = softmax_rows,
+    .softmax_columns = softmax_columns,
+    .normalize = normalize};
 
 }  // namespace
 }  // namespace pipit::simd::HWY_NAMESPACE

@@ -3,16 +3,15 @@
 #pragma once
 
 #include <limits>
+#include <span>
 
 #include "runtime/context.h"
 #include "schema/step.h"
 
 namespace pipit::simd {
 
-/// The rows of a product's register tile.
-inline constexpr int tile_rows = 6;
-/// The columns of the widest one.
-inline constexpr int widest_panel = 64;
+/// A multiple of the rows of every register tile of a product.
+inline constexpr int tile_rows = 24;
 inline constexpr float infinity = std::numeric_limits<float>::infinity();
 
 /// A matrix whose columns are adjacent, or all the same.
@@ -20,14 +19,16 @@ struct Plane {
   float* data = nullptr;
   ptrdiff_t row_stride = 0;
   bool is_uniform_along_rows = false;
+  /// Of element (0, 0), which lies before `data` in a strip.
+  ptrdiff_t offset = 0;
 
   float* at(ptrdiff_t row, ptrdiff_t column) const {
-    return data + row * row_stride + (is_uniform_along_rows ? 0 : column);
+    return data + (offset + row * row_stride + (is_uniform_along_rows ? 0 : column));
   }
 };
 
-/// A step's output and epilogue. The usual first stages form the head, which costs no pass of its
-/// own.
+/// A step's output and epilogue. The usual first stages form the head, which is applied in
+/// registers. The rest are passes over the stored output, while it is in the cache.
 struct Epilogue {
   struct Later : Activation {
     bool swapped = false;
@@ -49,64 +50,120 @@ struct Block {
   int rows, columns;
 };
 
-/// Up to `tile_rows` rows of a product's left operand. A convolution's row comes in one piece for
-/// each tap, so `starts[tap * tile_rows + row]` is where its `depth` elements begin.
-struct LeftTile {
-  const float* const* starts;
-  int taps, depth;
+/// The rows of a product's left operand that a block needs.
+struct Left {
+  /// Evenly spaced rows, unless there are `starts`.
+  const float* data = nullptr;
+  ptrdiff_t row_stride = 0;
+  /// A convolution's row comes in one piece for each tap: `starts[tap * tap_stride + row] + shift`.
+  const float* const* starts = nullptr;
+  ptrdiff_t tap_stride = 0, shift = 0;
+  int taps = 1;
+  /// Of one piece.
+  int depth = 0;
 };
 
-/// Pixels in a line whose windows have the same taps.
-struct PixelRun {
-  const float* input;
+/// Floats to fetch into the cache along the way, for later work.
+struct Ahead {
+  const float* data = nullptr;
+  ptrdiff_t size = 0;
+};
+
+/// Runs of pixels that later work will touch, each with its first float and its count of pixels.
+struct Sweep {
+  InlineList<Ahead, 24> runs;
+  ptrdiff_t pixel_stride = 0;
+  int channels = 0;
+};
+
+/// Lines of an image that a window moves along. Pixel x of a line is the `first_x` + x of the
+/// window's own count, and reads as zero outside 0 to `width` - 1.
+struct Lines {
+  static constexpr int most = 16;
+  /// Null in the padding.
+  std::array<const float*, most> starts;
   ptrdiff_t pixel_stride;
-  int taps;
-  const ptrdiff_t* offsets;
-  /// A row of the channels' weights for each tap; null for a pool.
-  const float* const* weights;
-  Reduction reduction;
-  /// Of a mean.
-  float scale;
-  /// How many taps in a row are `pixel_stride` apart, or 0.
-  int line_width;
+  int first_x, width;
+};
+
+/// Lines of the output. `block` starts at the first one and counts its pixels, which are
+/// `pixel_rows` apart. The others follow `line_rows` apart.
+struct Patch {
+  Block block;
+  int lines;
+  ptrdiff_t line_rows, pixel_rows = 1;
+};
+
+/// The transformed tiles of Winograd's algorithm.
+struct Tiles {
+  float* data;
+  ptrdiff_t tile_stride, position_stride;
 };
 
 /// For F(m x m, 3 x 3), whose tiles have (m + 2)^2 positions.
 struct WinogradRoutines {
-  /// Transforms `channels` of the pixels of one tile, to `position_stride` apart.
-  void (*transform_input)(const float* const* pixels, int channels, float* to,
-                          ptrdiff_t position_stride);
-  /// Turns one tile of a panel's sums into m lines of m pixels, each a panel wide.
-  void (*transform_output)(const float* from, ptrdiff_t position_stride, int columns, float* to,
-                           ptrdiff_t line_stride);
+  /// Turns 9 taps into all the positions, in place. Each has `size` floats, in whole vectors.
+  void (*transform_weights)(float* weights, ptrdiff_t size);
+  /// Of `count` tiles side by side. It writes whole vectors.
+  void (*transform_inputs)(const Lines& lines, int count, int channels, const Tiles& to);
+  /// Stores the patch of tiles side by side, through the epilogue's head.
+  void (*transform_outputs)(const Tiles& sums, const Epilogue& epilogue, const Patch& patch);
+};
+
+/// A depthwise convolution with a square window, for up to `most_lines` lines of the output.
+struct SlideRoutine {
+  int size, stride, most_lines;
+  /// The weights are [vector of channels][tap][lane]. It applies a head that has no residual,
+  /// and fetches as much as it uses from `next_input` and `next_output`, unless they are null.
+  void (*slide)(const Lines& lines, const float* weights, const Epilogue& epilogue, const Patch& patch, const float* next_input, const float* next_output);
+};
+
+/// to[row] = the reduction of from[row] and the `taps` - 1 rows that follow it `tap_stride` apart.
+struct Fold {
+  Plane from, to;
+  int rows, columns, taps;
+  ptrdiff_t tap_stride;
+  /// Sums are multiplied by it.
+  float scale;
+};
+
+/// A strided copy of 4-byte elements, with the innermost axis last.
+struct Box {
+  std::array<int32_t, 3> shape;
+  std::array<ptrdiff_t, 3> from_strides, to_strides;
 };
 
 struct Routines {
   int lanes;
-  /// Right operands are packed as [panel][depth][`panel` columns].
+  /// Right operands are packed as [panel][depth][`panel` columns]. The last panel has no more
+  /// vectors than it needs.
   int panel;
 
-  /// Applies the epilogue to a block's values at `source`, and stores them.
-  void (*finish)(const Epilogue& epilogue, const Block& block, const float* source,
-                 ptrdiff_t source_stride);
-  /// Computes and finishes a block of up to `tile_rows` rows, over as many panels as it spans.
-  void (*multiply)(const LeftTile& left, const float* panels, const Epilogue& epilogue,
-                   const Block& block);
-  /// Plain products of `block.rows` rows with one panel, for each position of a Winograd tile.
-  void (*multiply_positions)(const float* left, ptrdiff_t left_stride, const float* panels,
-                             int depth, int positions, const Block& block, float* sums,
-                             ptrdiff_t sums_stride);
-  /// For m = 2 and m = 4.
-  std::array<WinogradRoutines, 2> winograd;
-  /// The block's rows are the run's pixels, and it has at least `lanes` columns.
-  void (*slide)(const PixelRun& run, const Epilogue& epilogue, const Block& block);
+  /// Applies the whole epilogue to a block's values at `source`, and stores them.
+  void (*finish)(const Epilogue& epilogue, const Block& block, const Plane& source);
+  /// Applies the stages after the head to a block of the output.
+  void (*finish_rest)(const Epilogue& epilogue, const Block& block);
+  /// Computes the columns of one panel, and stores them through the epilogue's head.
+  void (*multiply)(const Left& left, const float* panel, const Epilogue& epilogue,
+                   const Block& block, Ahead ahead);
+  /// Plain products of `rows` tiles with one panel, for each position.
+  void (*multiply_positions)(const Tiles& left, const float* panels, int depth, int positions,
+                             int rows, int columns, const Tiles& sums, const float* next_panels, std::span<const Sweep> sweeps);
+  /// For m = 2, 4 and 6.
+  std::array<WinogradRoutines, 3> winograd;
+  std::array<SlideRoutine, 5> slides;
+  /// Adds `pixels` rows of `from`, times one row of weights as `slides` have them, to those of `to`.
+  void (*add_tap)(const Plane& from, const float* weights, int taps, const Plane& to, int pixels,
+                  int channels);
+  void (*fold)(Reduction reduction, const Fold& fold);
+  void (*copy)(const float* from, float* to, const Box& box);
 
   /// to = sum of weights[i] * rows[i]
   void (*blend)(const float* const* rows, const float* weights, int count, float* to, int columns);
-  /// to = the mean of `rows` rows
-  void (*average)(const float* from, ptrdiff_t stride, int rows, float* to, int columns);
-  void (*softmax)(const float* from, float* to, int columns);
-  void (*normalize)(const float* from, float* to, int columns, bool centres, float epsilon);
+  void (*softmax_rows)(const Plane& from, const Plane& to, int rows, int columns);
+  void (*softmax_columns)(const Plane& from, const Plane& to, int rows, int columns);
+  void (*normalize)(const Plane& from, const Plane& to, int rows, int columns, bool centres,
+                    float epsilon);
 };
 
 const Routines& routines_for(const DeviceContext& context);

@@ -1,9 +1,12 @@
-// Steps that go row by row: element-wise chains, softmax, normalisation and means.
-#include "kernels/scalar/operation.h"
+// Steps that go row by row: element-wise chains, softmax and normalisation.
 #include "kernels/simd/kernel_of.h"
+#include "kernels/simd/planes.h"
 
 namespace pipit::simd {
 namespace {
+
+/// The floats of a block that stays in L1 between passes.
+constexpr int block_size = 4096;
 
 class Rows : public Planned {
  public:
@@ -12,53 +15,58 @@ class Rows : public Planned {
     const bool is_along_rows =
         step.op == Op::elementwise ||
         (step.op == Op::softmax ? step.axis == last : step.axes == 1U << last);
-    if (!is_along_rows || !has_planes(step) || !has_rows(step.inputs[0])) return;
+    if (!is_along_rows || !has_planes(step)) return;
+    for (const Stage& stage : step.epilogue) {
+      if (takes_operand(stage.function) && stage.operand.starts_at(step.output())) return;
+    }
     columns_ = step.output().shape[last];
     rows_ = last > 0 ? step.output().shape[last - 1] : 1;
-    const bool normalizes = step.op == Op::normalize || step.op == Op::rms_normalize;
-    if (normalizes) offer.scratch_bytes = sizeof(float) * threads * align_up<size_t>(columns_);
-    offer.fit =
-        step.op == Op::elementwise || columns_ >= routines.lanes ? Fit::preferred : Fit::reluctant;
+    const int64_t passes = step.epilogue.size() + (step.op == Op::elementwise ? 0 : 3), work = 5 * passes * step.output().elements();
+    offer_bands(Fit::preferred,
+                is_one_run() ? Banding{.input_line = 1, .line = 1, .input_height = columns_, .height = columns_, .lines_at_once = 256, .work = work}
+                             : banding_of_rows(step, work),
+                turns_rows() ? block_size : 0);
   }
 
-  void run(float* scratch, DeviceContext& context) const {
-    const Tensor& output = step_.output();
-    if (step_.op == Op::elementwise && output.rank == 1) {
-      share_out(context, columns_, 4 * int64_t{columns_}, [&](Range range, int /*task*/) {
-        routines.finish(epilogue_of(step_),
-                        {0, range.first, 1, static_cast<int>(range.end - range.first)},
-                        floats_of(step_.inputs[0]) + range.first, 0);
-      });
+  void run_band(const Band& band) const {
+    const auto planes_at = [&](int64_t matrix) {
+      const Dims index = matrix_at(step_.output(), matrix);
+      return std::pair{plane_of(step_.inputs[0], index, band.input), epilogue_of(step_, index, band.output)};
+    };
+    if (is_one_run()) {
+      const auto [input, epilogue] = planes_at(0);
+      routines.finish(epilogue, {0, band.lines.first, 1, static_cast<int>(band.lines.size())}, {input.at(0, band.lines.first)});
       return;
     }
-    share_out(
-        context, output.elements() / columns_, 4 * output.elements(), [&](Range lines, int task) {
-          for (int64_t line = lines.first, count = 0; line < lines.end; line += count) {
-            const Dims index =
-                scalar::unravel(static_cast<int32_t>(line / rows_), output.shape, output.rank - 2);
-            count = std::min(rows_ - line % rows_, lines.end - line);
-            run_block(index, {line % rows_, 0, static_cast<int>(count), columns_}, scratch, task);
-          }
-        });
+    const int64_t most = step_.op == Op::elementwise ? rows_ : std::max(block_size / align_up(columns_, 16), 8);
+    for_each_matrix(band.lines, rows_, [&](int64_t matrix, Range rows) {
+      const auto [input, epilogue] = planes_at(matrix);
+      for (int64_t row = rows.first; row < rows.end; row += most) {
+        run_block({input.at(row, 0), input.row_stride}, epilogue, {row, 0, static_cast<int>(std::min(most, rows.end - row)), columns_},
+                  floats_of(band.scratch));
+      }
+    });
   }
 
  private:
-  void run_block(const Dims& index, const Block& block, float* scratch, int task) const {
-    const Plane input = plane_of(step_.inputs[0], index);
-    const Epilogue epilogue = epilogue_of(step_, index);
+  bool is_one_run() const { return step_.op == Op::elementwise && step_.output().rank == 1; }
+  /// Short rows fill vectors better as columns.
+  bool turns_rows() const { return step_.op == Op::softmax && columns_ <= routines.lanes; }
+
+  void run_block(const Plane& from, const Epilogue& epilogue, const Block& block, float* scratch) const {
+    const Plane to{epilogue.output.at(block.row, 0), epilogue.output.row_stride};
     if (step_.op == Op::elementwise) {
-      routines.finish(epilogue, block, input.at(block.row, 0), input.row_stride);
-      return;
-    }
-    for (ptrdiff_t row = block.row; row < block.row + block.rows; ++row) {
-      if (step_.op == Op::softmax) {
-        routines.softmax(input.at(row, 0), epilogue.output.at(row, 0), columns_);
-        continue;
-      }
-      float* const normal = scratch + task * align_up<size_t>(columns_);
-      routines.normalize(input.at(row, 0), normal, columns_, step_.op == Op::normalize,
-                         step_.epsilon);
-      routines.finish(epilogue, {row, 0, 1, columns_}, normal, 0);
+      routines.finish(epilogue, block, from);
+    } else if (turns_rows()) {
+      const Plane turned{scratch, block_size / 16};
+      routines.copy(from.data, scratch, {{1, columns_, block.rows}, {0, 1, from.row_stride}, {0, turned.row_stride, 1}});
+      routines.softmax_columns(turned, turned, columns_, block.rows);
+      routines.copy(scratch, to.data, {{1, block.rows, columns_}, {0, 1, turned.row_stride}, {0, to.row_stride, 1}});
+    } else if (step_.op == Op::softmax) {
+      routines.softmax_rows(from, to, block.rows, columns_);
+    } else {
+      routines.normalize(from, to, block.rows, columns_, step_.op == Op::normalize, step_.epsilon);
+      if (!step_.epilogue.empty()) routines.finish(epilogue, block, to);
     }
   }
 
@@ -66,45 +74,40 @@ class Rows : public Planned {
   int32_t rows_ = 1, columns_ = 0;
 };
 
-/// The mean of [batch, pixels, channels] over its pixels, as a global pool has it.
-class PixelMean : public Planned {
+/// Softmax along another axis than the one that is adjacent in memory.
+class SoftmaxAcross : public Planned {
  public:
-  PixelMean(const Step& step, const DeviceContext& context) : Planned(context), step_(step) {
-    const int rank = step.output().rank;
-    if (step.reduction != Reduction::mean || rank < 2 || step.axes != 1U << (rank - 2) ||
-        !has_planes(step) || !has_rows(step.inputs[0]))
-      return;
+  SoftmaxAcross(const Step& step, const DeviceContext& context)
+      : Planned(context), input_(step.inputs[0]), output_(step.output()) {
+    const int rank = output_.rank;
+    if (step.axis == rank - 1 || !has_planes(step)) return;
+    for (Tensor* tensor : {&input_, &output_}) {
+      std::swap(tensor->shape[step.axis], tensor->shape[rank - 2]);
+      std::swap(tensor->strides[step.axis], tensor->strides[rank - 2]);
+    }
     offer.fit = Fit::preferred;
   }
 
-  void run(float* /*scratch*/, DeviceContext& context) const {
-    const Tensor &input = step_.inputs[0], &output = step_.output();
-    const int32_t pixels = input.shape[input.rank - 2], channels = input.shape[input.rank - 1];
-    const int64_t strips = divide_up(channels, routines.panel);
-    share_out(
-        context, output.elements() / channels * strips, input.elements(),
-        [&](Range range, int /*task*/) {
-          for (int64_t item = range.first; item < range.end; ++item) {
-            const Dims index =
-                scalar::unravel(static_cast<int32_t>(item / strips), output.shape, output.rank - 2);
-            const int64_t first = item % strips * routines.panel;
-            const Plane image = plane_of(input, index);
-            routines.average(image.at(0, first), image.row_stride, pixels,
-                             plane_of(output, index).at(0, first),
-                             static_cast<int>(std::min<int64_t>(routines.panel, channels - first)));
-          }
-        });
+  void run(std::byte* /*scratch*/, DeviceContext& context) const {
+    const int32_t rows = output_.shape[output_.rank - 2], columns = output_.shape[output_.rank - 1];
+    share_out(context, output_.elements() / rows, 16 * output_.elements(), [&](Range all, int /*task*/) {
+      for_each_matrix(all, columns, [&](int64_t matrix, Range own) {
+        const Dims index = matrix_at(output_, matrix);
+        const Plane from = plane_of(input_, index), to = plane_of(output_, index);
+        routines.softmax_columns({from.at(0, own.first), from.row_stride}, {to.at(0, own.first), to.row_stride}, rows, static_cast<int>(own.size()));
+      });
+    });
   }
 
  private:
-  Step step_;
+  Tensor input_, output_;
 };
 
 }  // namespace
 
-constinit const Kernel elementwise = kernel_of<Rows>(Op::elementwise, "chain");
-constinit const Kernel reduce = kernel_of<PixelMean>(Op::reduce, "mean");
+constinit const Kernel elementwise = kernel_of<Rows>(Op::elementwise, "rows");
 constinit const Kernel softmax = kernel_of<Rows>(Op::softmax, "rows");
+constinit const Kernel softmax_across = kernel_of<SoftmaxAcross>(Op::softmax, "columns");
 constinit const Kernel normalize = kernel_of<Rows>(Op::normalize, "rows");
 constinit const Kernel rms_normalize = kernel_of<Rows>(Op::rms_normalize, "rows");
 

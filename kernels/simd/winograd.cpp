@@ -1,24 +1,16 @@
-// 3x3 convolution by Winograd's F(4x4, 3x3), with a quarter of the multiplications, or F(2x2, 3x3)
-// where the larger transformed weights would outweigh the pixels. A thread transforms a block of
-// tiles, and then takes it through one panel of output channels at a time.
+// 3x3 convolution by Winograd's F(m x m, 3x3). Larger tiles need fewer multiplications, down to a
+// fifth, but have larger transformed weights. A thread transforms a block of tiles, and then takes
+// it through one panel of output channels at a time.
 #include "kernels/simd/kernel_of.h"
-#include "schema/pixels.h"
+#include "kernels/simd/planes.h"
 
 namespace pipit::simd {
 namespace {
 
-constexpr int most_positions = 36;
-
-/// One line of a filter at each point. It matches `spread` and `collect` in winograd_inl.h.
-std::array<float, 6> spread_filter(int m, float a, float b, float c) {
-  if (m == 2) return {a, (a + b + c) * 0.5F, (a - b + c) * 0.5F, c};
-  return {a * 0.25F,
-          (a + b + c) * (-1.0F / 6),
-          (a - b + c) * (-1.0F / 6),
-          (a + 2 * b + 4 * c) * (1.0F / 24),
-          (a - 2 * b + 4 * c) * (1.0F / 24),
-          c};
-}
+/// Transforming a channel at one position costs about as much as this many multiply-adds.
+constexpr int64_t transform_work = 6;
+/// With fewer tiles, their products wait for the weights to arrive.
+constexpr int64_t fewest_hiding_tiles = 14;
 
 class Winograd : public Planned {
  public:
@@ -28,171 +20,171 @@ class Winograd : public Planned {
     };
     const auto pixels = by_pixels(step);
     if (!pixels || step.groups > 1 || !std::ranges::all_of(pixels->window, is_plain) ||
-        !has_planes(pixels->step) || !has_rows(pixels->step.inputs[0]) ||
+        !has_planes(pixels->step) || !can_finish_in_place(pixels->step) ||
         step.inputs[1].storage != Storage::constant) {
       return;
     }
     pixels_ = *pixels;
     channels_ = step.inputs[0].shape[1];
     outputs_ = step.output().shape[1];
-    const auto tiles_for = [&](int m) {
-      return step.output().shape[0] * divide_up(pixels_.output_height, m) *
-             divide_up(pixels_.output_width, m);
-    };
-    m_ = tiles_for(4) >= 9 ? 4 : 2;
-    tiles_ = tiles_for(m_);
-    // With fewer, the transforms cost more than the multiplications that they save.
-    if (channels_ < std::max(routines.lanes, 16) || outputs_ < 8 || tiles_ < 9) return;
+    int64_t least_work = 9 * int64_t{pixels_.step.output().shape[0]} * channels_ * width();
+    for (int m = 2; m <= 6; m += 2) {
+      if (work_for(m) * 10 > least_work * 9) continue;
+      least_work = work_for(m);
+      m_ = m;
+    }
+    if (m_ == 0) return;
 
     // Big enough to pay for reading the weights, and otherwise small enough for L2.
-    const int64_t fitting = (160 << 10) / (sizeof(float) * positions() * channels_);
-    const int64_t wanted =
-        std::clamp<int64_t>(fitting / tile_rows, weights_size() > 100'000 ? 4 : 2, 6) * tile_rows;
-    by_panels_ = tiles_ < threads * 16 && panel_count() >= threads;
-    const int64_t sharers = by_panels_ ? 1 : threads, share = divide_up(tiles_, sharers);
-    block_ = static_cast<int>(std::min(
-        align_up(divide_up(share, std::max<int64_t>(share / wanted, 1)), tile_rows), share));
-    offer = {.fit = Fit::preferred,
-             .scratch_bytes = sizeof(float) * threads * scratch_size(),
-             .packed_bytes = sizeof(float) * weights_size(),
-             .packed_format = format_of(pixels_.step.inputs[1], m_)};
+    block_ = static_cast<int>(std::min<int64_t>(weights_size() > 100'000 ? 24 : 12, tiles_for(m_)));
+    Banding banding = banding_of_images(pixels_, least_work);
+    banding.lines_at_once = m_;
+    offer_bands(Fit::preferred, banding, left_size() + sums_size());
+    offer.packed_bytes = sizeof(float) * weights_size();
+    offer.packed_format = format_of(routines, pixels_.step.inputs[1], m_);
   }
 
   void pack(DeviceContext& context) const {
-    share_out(context, panel_count(), weights_size(), [&](Range range, int /*task*/) {
+    share_out(context, panel_count(), 16 * weights_size(), [&](Range range, int /*task*/) {
       for (int64_t panel = range.first; panel < range.end; ++panel) {
-        for (int channel = 0; channel < channels_; ++channel)
-          m_ == 4 ? pack_filters<4>(panel, channel) : pack_filters<2>(panel, channel);
+        const Range columns = columns_of(panel);
+        pack_panel(routines, pixels_.step.inputs[1], {}, columns, packed_panel(panel));
+        transforms().transform_weights(packed_panel(panel), channels_ * align_up(columns.size(), routines.lanes));
       }
     });
   }
 
-  void run(float* scratch, DeviceContext& context) const {
-    const Epilogue epilogue = epilogue_of(pixels_.step);
-    share_out(context, by_panels_ ? panel_count() : tiles_, tiles_ * weights_size(),
-              [&](Range range, int task) {
-                float *const zeros = scratch + task * scratch_size(), *const left =
-                                                                          zeros +
-                                                                          align_up(channels_);
-                std::fill_n(zeros, channels_, 0.0F);
-                const Range tiles = by_panels_ ? Range{0, tiles_} : range,
-                            panels = by_panels_ ? range : Range{0, panel_count()};
-                for (int64_t first = tiles.first; first < tiles.end; first += block_) {
-                  const Range block{first, std::min(first + block_, tiles.end)};
-                  transform_inputs(block, zeros, left);
-                  for (int64_t panel = panels.first; panel < panels.end; ++panel)
-                    compute_panel(block, panel, left, epilogue);
-                }
-              });
+  void run(std::byte* scratch, DeviceContext& context) const {
+    const int64_t tiles = tiles_for(m_);
+    const bool by_panels = tiles < threads * 16 && panel_count() >= threads;
+    share_out(context, by_panels ? panel_count() : tiles, offer.banding.work, [&](Range range, int task) {
+      compute(by_panels ? Range{0, tiles} : range, by_panels ? range : Range{0, panel_count()},
+              {.scratch = scratch_of(scratch, task)});
+    });
+  }
+
+  void run_band(const Band& band) const {
+    const Range pieces = offer.banding.pieces_of(band.lines);
+    compute({pieces.first * tiles_across(), pieces.end * tiles_across()}, {0, panel_count()}, band);
   }
 
  private:
-  struct Corner {
-    int64_t image, y, x;
-  };
-
+  const WinogradRoutines& transforms() const { return routines.winograd[m_ / 2 - 1]; }
   int positions() const { return (m_ + 2) * (m_ + 2); }
+  int64_t width() const { return align_up<int64_t>(outputs_, routines.lanes); }
   int64_t panel_count() const { return divide_up(outputs_, routines.panel); }
-  int64_t weights_size() const { return panel_count() * routines.panel * positions() * channels_; }
-  /// An odd number of cache lines, or the positions of one tile would all fall in one cache set.
-  int64_t position_stride(int64_t columns) const {
-    return (divide_up(block_ * columns, 16) | 1) * 16;
-  }
-  int64_t lines_size() const { return int64_t{m_} * m_ * block_ * routines.panel; }
-  int64_t scratch_size() const {
-    return align_up(channels_) +
-           positions() * (position_stride(channels_) + position_stride(routines.panel)) +
-           lines_size();
+  int64_t weights_size() const { return width() * positions() * channels_; }
+  int64_t tiles_across() const { return divide_up(pixels_.output_width, m_); }
+
+  int64_t tiles_for(int m) const {
+    const int64_t height = pixels_.output_height, across = pixels_.output_width;
+    return pixels_.step.output().shape[0] / (height * across) * divide_up(height, m) * divide_up(across, m);
   }
 
-  Corner corner_of(int64_t tile) const {
-    const int64_t across = divide_up(pixels_.output_width, m_),
-                  down = divide_up(pixels_.output_height, m_);
-    return {tile / across / down, tile / across % down * m_, tile % across * m_};
+  int64_t work_for(int m) const {
+    const int64_t transformed = align_up<int64_t>(channels_, routines.lanes) + width(), tiles = tiles_for(m);
+    return int64_t{m + 2} * (m + 2) *
+           (std::max(tiles + 2, fewest_hiding_tiles) * channels_ * width() + tiles * transformed * transform_work);
   }
 
-  /// One input channel's filters for a whole panel, with the panel innermost so that it vectorises.
-  template <int M>
-  void pack_filters(int64_t panel, int channel) const {
-    const Tensor& weights = pixels_.step.inputs[1];
-    const int width = routines.panel;
-    std::array<std::array<float, widest_panel>, 9> taps{};
-    for (int column = 0; column < std::min<int64_t>(width, outputs_ - panel * width); ++column) {
-      const float* const filter =
-          floats_of(weights) + (panel * width + column) * weights.strides[0];
-      for (int tap = 0; tap < 9; ++tap)
-        taps[tap][column] = filter[(tap * channels_ + channel) * ptrdiff_t{weights.strides[1]}];
-    }
-    std::array<std::array<float, widest_panel>, most_positions> points;
-    for (int column = 0; column < width; ++column) {
-      const auto down = [&](int x) {
-        return spread_filter(M, taps[x][column], taps[3 + x][column], taps[6 + x][column]);
-      };
-      const auto a = down(0), b = down(1), c = down(2);
-      for (int y = 0; y < M + 2; ++y) {
-        const auto line = spread_filter(M, a[y], b[y], c[y]);
-        for (int x = 0; x < M + 2; ++x) points[y * (M + 2) + x][column] = line[x];
+  Range columns_of(int64_t panel) const {
+    return {panel * routines.panel, std::min<int64_t>((panel + 1) * routines.panel, outputs_)};
+  }
+  float* packed_panel(int64_t panel) const { return packed + panel * routines.panel * positions() * channels_; }
+
+  /// Positions lie an odd number of cache lines apart, or all would fall in one set of the cache.
+  Tiles tiles_at(float* data, int64_t columns) const {
+    const int64_t stride = align_up(columns, routines.lanes);
+    return {data, stride, (divide_up(most_tiles() * stride, 16) | 1) * 16};
+  }
+  /// The last block takes what would be left over.
+  int64_t most_tiles() const { return block_ + block_ / 2; }
+  int64_t sums_columns() const { return std::min(outputs_, routines.panel); }
+  Tiles left_at(float* data) const {
+    Tiles tiles = tiles_at(data, channels_);
+    tiles.position_stride = std::max(tiles.position_stride, tiles_at(data, sums_columns()).position_stride);
+    return tiles;
+  }
+  int64_t left_size() const { return (positions() + 1) * left_at(nullptr).position_stride; }
+  int64_t sums_size() const { return positions() * tiles_at(nullptr, sums_columns()).position_stride; }
+
+  /// Calls `visit(image, top line, first pixel, count, their part of tiles)` for the block's runs of
+  /// tiles side by side.
+  template <class Visit>
+  void for_each_run(Range block, Tiles tiles, const Visit& visit) const {
+    const int64_t down = offer.banding.pieces_of_image();
+    for_each_matrix(block, tiles_across(), [&](int64_t piece, Range run) {
+      visit(piece / down, piece % down * m_, run.first * m_, static_cast<int>(run.size()), tiles);
+      tiles.data += run.size() * tiles.tile_stride;
+    });
+  }
+
+  void compute(Range tiles, Range panels, const Band& band) const {
+    const Plane input = plane_of(pixels_.step.inputs[0], {}, band.input);
+    const Epilogue epilogue = epilogue_of(pixels_.step, {}, band.output);
+    Tiles left = left_at(floats_of(band.scratch));
+ const Tiles sums = tiles_at(left.data + left_size(), sums_columns());
+ left.data += left.position_stride;
+    for (Range block{0, tiles.first}; block.end < tiles.end;) {
+      block = {block.end, tiles.end - block.end <= most_tiles() ? tiles.end : block.end + block_};
+      for_each_run(block, left, [&](int64_t image, int64_t top, int64_t x, int count, const Tiles& to) {
+        Lines lines = lines_of(pixels_, input, image, top - pixels_.window[0].pad_begin, m_ + 2);
+        lines.first_x += static_cast<int>(x);
+        transforms().transform_inputs(lines, count, channels_, to);
+      });
+      for (int64_t panel = panels.first; panel < panels.end; ++panel) {
+        const bool is_last = panel + 1 == panels.end;
+        // The last panel's sums replace the tiles of the position before, which are still in L1.
+        const Tiles to = is_last ? Tiles{left.data - left.position_stride, sums.tile_stride, left.position_stride} : sums;
+InlineList<Sweep, 3> sweeps;
+if (is_last && band.input.data == nullptr)
+  sweeps.push_back(input_sweep({block.end, std::min(block.end + block_, tiles.end)}, input));
+if (band.output.data == nullptr) sweeps.push_back(output_sweep(block, columns_of(panel), epilogue.output));
+if (epilogue.residual.data != nullptr && epilogue.residual.data != epilogue.output.data) sweeps.push_back(output_sweep(block, columns_of(panel), epilogue.residual));
+routines.multiply_positions(left, packed_panel(panel), channels_, positions(), static_cast<int>(block.size()),
+                                    static_cast<int>(columns_of(panel).size()), to,
+                                    packed_panel(is_last ? panels.first : panel + 1), sweeps);
+        finish(block, columns_of(panel), to, epilogue);
       }
-    }
-    for (int position = 0; position < positions(); ++position) {
-      std::copy_n(points[position].begin(), width,
-                  packed + ((panel * positions() + position) * channels_ + channel) * width);
     }
   }
 
-  void transform_inputs(Range block, const float* zeros, float* left) const {
-    const Plane input = plane_of(pixels_.step.inputs[0]);
-    const int64_t height = pixels_.height, width = pixels_.width,
-                  stride = position_stride(channels_);
-    std::array<const float*, most_positions> pixels;
-    Corner corner = corner_of(block.first);
-    for (int64_t tile = block.first; tile < block.end; ++tile, corner.x += m_, left += channels_) {
-      if (corner.x >= pixels_.output_width) corner = corner_of(tile);
-      const int64_t top = corner.y - pixels_.window[0].pad_begin,
-                    first = corner.x - pixels_.window[1].pad_begin;
-      const float** pixel = pixels.data();
-      for (int64_t y = top; y < top + m_ + 2; ++y) {
-        const int64_t inside = y >= 0 && y < height ? width : 0,
-                      line = (corner.image * height + y) * width;
-        for (int64_t x = first; x < first + m_ + 2; ++x)
-          *pixel++ = x >= 0 && x < inside ? input.data + (line + x) * input.row_stride : zeros;
+  /// The pixels of `image` that lie under the block's tiles, of `side` and moved up by `pad`.
+  Sweep sweep_of(Range block, const Plane& image, Range columns, int64_t height, int64_t width, int side, int64_t pad) const {
+    Sweep sweep{.pixel_stride = image.row_stride, .channels = static_cast<int>(columns.size())};
+    if (block.size() <= 0) return sweep;
+    for_each_run(block, {}, [&](int64_t index, int64_t top, int64_t x, int count, const Tiles& /*tiles*/) {
+      const int64_t pixels = std::min<int64_t>(count * m_ + side - m_, width - x);
+      for (int64_t y = std::max<int64_t>(top - pad, 0); y < std::min(top - pad + side, height); ++y) {
+        if (pixels > 0 && sweep.runs.size() < sweep.runs.capacity)
+          sweep.runs.push_back({image.at((index * height + y) * width + x, columns.first), pixels});
       }
-      routines.winograd[m_ / 4].transform_input(pixels.data(), channels_, left, stride);
-    }
+    });
+    return sweep;
+  }
+  Sweep input_sweep(Range block, const Plane& input) const {
+    return sweep_of(block, input, {0, channels_}, pixels_.height, pixels_.width, m_ + 2, pixels_.window[0].pad_begin);
+  }
+  Sweep output_sweep(Range block, Range columns, const Plane& output) const {
+    return sweep_of(block, output, columns, pixels_.output_height, pixels_.output_width, m_, 0);
   }
 
-  void compute_panel(Range block, int64_t panel, float* left, const Epilogue& epilogue) const {
-    const int width = routines.panel,
-              columns = static_cast<int>(std::min<int64_t>(width, outputs_ - panel * width));
-    const int64_t left_stride = position_stride(channels_), sums_stride = position_stride(width),
-                  line_stride = lines_size() / m_;
-    float *const sums = left + positions() * left_stride, *const lines =
-                                                              sums + positions() * sums_stride;
-    routines.multiply_positions(
-        left, left_stride, packed + panel * width * positions() * channels_, channels_, positions(),
-        {0, 0, static_cast<int>(block.end - block.first), columns}, sums, sums_stride);
-    // Tiles that lie side by side are finished together, a line of pixels at a time.
-    for (int64_t tile = block.first; tile < block.end;) {
-      const auto [image, top, x] = corner_of(tile);
-      const int64_t pixels = std::min((block.end - tile) * m_, pixels_.output_width - x);
-      for (int64_t done = 0; done < pixels; done += m_, ++tile) {
-        routines.winograd[m_ / 4].transform_output(sums + (tile - block.first) * width, sums_stride,
-                                                   columns, lines + done * width, line_stride);
-      }
-      for (int64_t y = top; y < std::min<int64_t>(top + m_, pixels_.output_height); ++y) {
-        const int64_t row = (image * pixels_.output_height + y) * pixels_.output_width + x;
-        routines.finish(epilogue, {row, panel * width, static_cast<int>(pixels), columns},
-                        lines + (y - top) * line_stride, width);
-      }
-    }
+  void finish(Range block, Range columns, const Tiles& sums, const Epilogue& epilogue) const {
+    const int64_t height = pixels_.output_height, across = pixels_.output_width;
+    for_each_run(block, sums, [&](int64_t image, int64_t top, int64_t x, int count, const Tiles& from) {
+      Patch patch{{(image * height + top) * across + x, columns.first,
+                   static_cast<int>(std::min(int64_t{count} * m_, across - x)), static_cast<int>(columns.size())},
+                  static_cast<int>(std::min<int64_t>(m_, height - top)), across};
+      transforms().transform_outputs(from, epilogue, patch);
+      for (; patch.lines > 0 && !epilogue.rest.empty(); --patch.lines, patch.block.row += across)
+        routines.finish_rest(epilogue, patch.block);
+    });
   }
 
   PixelStep pixels_;
   int channels_ = 0, outputs_ = 0;
   /// The side of a tile of outputs, and how many tiles are transformed at a time.
-  int m_ = 4, block_ = 0;
-  int64_t tiles_ = 0;
-  bool by_panels_ = false;
+  int m_ = 0, block_ = 0;
 };
 
 }  // namespace

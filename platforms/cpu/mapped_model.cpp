@@ -15,6 +15,14 @@ pipit_status system_failure(pipit_error* error) {
   return fail(error, PIPIT_SYSTEM_ERROR, "cannot open the model: ", std::strerror(errno));
 }
 
+/// They come back from the file if they are read again.
+void drop_pages(const void* start, size_t size) {
+  const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
+  const size_t before = -reinterpret_cast<uintptr_t>(start) % page;
+  if (size < before + page) return;
+  madvise(const_cast<char*>(static_cast<const char*>(start)) + before, (size - before) / page * page, MADV_DONTNEED);
+}
+
 pipit_status map_and_load(int file, pipit_model* model, pipit_error* error) {
   struct stat info{};
   if (fstat(file, &info) != 0) return system_failure(error);
@@ -25,7 +33,7 @@ pipit_status map_and_load(int file, pipit_model* model, pipit_error* error) {
   if (bytes == MAP_FAILED) return system_failure(error);
   const pipit_status status = pipit_model_load(model, bytes, size, error);
   if (status == PIPIT_OK) {
-    model->is_mapped = 1;
+    model->drop_pages = drop_pages;
   } else {
     munmap(bytes, size);
   }
@@ -52,6 +60,6 @@ pipit_status pipit_model_open(pipit_model* model, const char* path, pipit_error*
 
 void pipit_model_close(pipit_model* model) {
   if (model == nullptr) return;
-  if (model->is_mapped != 0) munmap(const_cast<void*>(model->bytes), model->size);
+  if (model->drop_pages != nullptr) munmap(const_cast<void*>(model->bytes), model->size);
   *model = {};
 }

@@ -14,6 +14,9 @@
 namespace pipit {
 namespace {
 
+/// A sleep and a wake-up cost about as much as the shorter wait.
+constexpr std::chrono::microseconds spin_in_a_run(1000), spin_between_runs(50);
+
 // std::chrono's clocks would link the C++ runtime.
 std::chrono::nanoseconds now() {
   timespec time{};
@@ -25,11 +28,11 @@ std::chrono::nanoseconds now() {
 /// that more threads than cores still make progress.
 class Spinner {
  public:
-  /// Returns whether the wait is still shorter than a sleep and a wake-up are worth.
-  bool spin() const {
+  /// Returns how long it has waited.
+  std::chrono::nanoseconds spin() const {
     const auto waited = now() - start_;
     if (waited > std::chrono::microseconds(20)) sched_yield();
-    return waited < std::chrono::microseconds(1000);
+    return waited;
   }
 
  private:
@@ -82,16 +85,17 @@ void ThreadPool::run(int count, DeviceContext::Task task, const void* closure) {
     for (int index = 0; index < count; ++index) task(closure, index);
     return;
   }
-  task_ = task;
-  closure_ = closure;
-  task_count_ = count;
+  const Job job{task, closure, count};
   is_in_task_ = true;
   if (is_resting_.load(std::memory_order_relaxed)) is_resting_ = false;
   const int helpers = std::min(count - 1, worker_count_);
-  for (int i = 0; i < helpers; ++i) workers_[i].share = Share::waiting;
+  for (int i = 0; i < helpers; ++i) {
+workers_[i].job = job;
+workers_[i].share = Share::waiting;
+}
   if (sleepers_ > 0) wake_sleepers();
 
-  run_share(0);
+  run_share(job, 0);
   // A worker that is still asleep, or has lost its core, is not waited for.
   for (int i = 0; i < helpers; ++i) try_share(workers_[i]);
   const Spinner spinner;
@@ -101,8 +105,8 @@ void ThreadPool::run(int count, DeviceContext::Task task, const void* closure) {
   is_in_task_ = false;
 }
 
-void ThreadPool::run_share(int first_task) const {
-  for (int index = first_task; index < task_count_; index += threads()) task_(closure_, index);
+void ThreadPool::run_share(const Job& job, int first_task) const {
+  for (int index = first_task; index < job.count; index += threads()) job.task(job.closure, index);
 }
 
 bool ThreadPool::try_share(Worker& worker) {
@@ -111,7 +115,7 @@ bool ThreadPool::try_share(Worker& worker) {
       !worker.share.compare_exchange_strong(expected, Share::running, std::memory_order_acquire)) {
     return false;
   }
-  run_share(static_cast<int>(&worker - workers_.data()) + 1);
+  run_share(worker.job, static_cast<int>(&worker - workers_.data()) + 1);
   worker.share.store(Share::done, std::memory_order_release);
   return true;
 }
@@ -120,7 +124,7 @@ void ThreadPool::work(Worker& worker) {
   while (!is_stopping_) {
     const Spinner spinner;
     while (!try_share(worker)) {
-      if (is_resting_.load(std::memory_order_relaxed) || !spinner.spin()) {
+      if (spinner.spin() > (is_resting_.load(std::memory_order_relaxed) ? spin_between_runs : spin_in_a_run)) {
         sleep_until_called(worker);
         break;
       }

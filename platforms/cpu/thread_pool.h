@@ -30,31 +30,36 @@ class ThreadPool {
 
   void run(int count, DeviceContext::Task task, const void* closure);
 
-  /// Sends the workers to sleep until the next run().
+  /// Sends the workers to sleep, unless the next run() follows at once.
   void rest() { is_resting_.store(true, std::memory_order_relaxed); }
 
  private:
   enum class Share : uint32_t { done, waiting, running };
 
-  struct alignas(64) Worker {
+  struct Job {
+ DeviceContext::Task task = nullptr;
+ const void* closure = nullptr;
+ int count = 0;
+};
+
+struct alignas(64) Worker {
     std::atomic<Share> share = Share::done;
+    // Its own copy, so that one cache line tells it all.
+    Job job;
     ThreadPool* pool = nullptr;
     pthread_t thread{};
   };
 
   void work(Worker& worker);
   bool try_share(Worker& worker);
-  void run_share(int first_task) const;
+  void run_share(const Job& job, int first_task) const;
   void sleep_until_called(const Worker& worker);
   void wake_sleepers();
 
   std::array<Worker, max_threads - 1> workers_;
   int worker_count_ = 0;
 
-  DeviceContext::Task task_ = nullptr;
-  const void* closure_ = nullptr;
-  int task_count_ = 0;
-  bool is_in_task_ = false;
+  alignas(64) bool is_in_task_ = false;
 
   alignas(64) std::atomic<uint32_t> calls_ = 0;
   std::atomic<int> sleepers_ = 0;

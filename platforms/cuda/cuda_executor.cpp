@@ -15,13 +15,13 @@ T* as_pointer(CUdeviceptr address) {
   return std::bit_cast<T*>(address);
 }
 
-struct Range {
+struct Extent {
   uint64_t start = 0;
   uint64_t bytes = 0;
 };
 
 /// The part of the region of ports that holds all of `ports`.
-Range range_of(const fb::Program& program,
+Extent range_of(const fb::Program& program,
                const flatbuffers::Vector<flatbuffers::Offset<fb::Port>>& ports) {
   uint64_t start = UINT64_MAX, end = 0;
   for (const fb::Port* port : ports) {
@@ -30,7 +30,7 @@ Range range_of(const fb::Program& program,
     start = std::min(start, tensor.offset);
     end = std::max(end, tensor.offset + tensor.elements() * element_bytes(tensor.type));
   }
-  return end == 0 ? Range{} : Range{start, end - start};
+  return end == 0 ? Extent{} : Extent{start, end - start};
 }
 
 }  // namespace

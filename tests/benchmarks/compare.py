@@ -1,134 +1,133 @@
 """Times Pipit beside its peers: a process each, in turns, with the same input and threads."""
 
 import argparse
-import json
-import statistics
-import subprocess
-import sys
+import math
+import re
 import tempfile
+from collections.abc import Callable, Iterable
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from statistics import geometric_mean
 
-import numpy as np
-import onnx
-
+from tests.benchmarks.chart import draw
+from tests.benchmarks.engines import Contest, Report, call, find_models, hold_to_avx2
 from tests.benchmarks.peers import PEERS
-from tests.conformance.runner import BIN, error_of
-
-MODELS = BIN.parent / "models"
-# Real models, which join the suite if they lie beside the repository.
-CORPUS = Path(__file__).resolve().parents[3] / "shared" / "corpus"
-CORPUS_MODELS = (
-    "superres",
-    "ultraface_rfb320",
-    "yunet_n_dynamic",
-    "blazeface",
-    "yolox_nano",
-    "deeplabv3",
-    "ppocr_det",
-    "ppocr_rec_en",
-    "vittrack",
-)
-# Peers reorder sums too, and some of these networks amplify that.
-AGREEMENT = 1e-3
+from tests.conformance.runner import BIN
 
 
-def call(*words: object) -> str:
-    return subprocess.run(
-        list(map(str, words)), check=True, stdout=subprocess.PIPE, text=True
-    ).stdout
+class Table:
+    """In Markdown. A column of ratios ends in its geometric mean."""
+
+    def __init__(self, title: str, *columns: str) -> None:
+        self.title, self.columns = title, columns
+        self.rows: dict[str, list[str | float]] = {}
+
+    def print(self) -> None:
+        def print_row(cells: Iterable[str | float]) -> None:
+            texts = (cell if isinstance(cell, str) else f"{cell:.2f}x" for cell in cells)
+            print("|", " | ".join(texts), "|")
+
+        print(f"\n{self.title}\n")
+        print_row(["model", *self.columns])
+        print("|---" + "|--:" * len(self.columns) + "|")
+        for name, cells in self.rows.items():
+            print_row([name, *cells])
+        print_row(["**geometric mean**", *map(self.mean_of, self.columns)])
+
+    def ratios_in(self, column: str) -> dict[str, float]:
+        cells = {name: row[self.columns.index(column)] for name, row in self.rows.items()}
+        return {name: cell for name, cell in cells.items() if isinstance(cell, float)}
+
+    def mean_of(self, column: str) -> str:
+        ratios = self.ratios_in(column)
+        return f"**{geometric_mean(ratios.values()):.2f}x**" if ratios else ""
 
 
-def find_models(names: list[str]) -> list[Path]:
-    if not (MODELS / "unet.onnx").exists():
-        call(sys.executable, "-m", "tests.benchmarks.standard_models", MODELS)
-    corpus = [CORPUS / "models" / f"{name}.onnx" for name in CORPUS_MODELS if CORPUS.exists()]
-    suite = {model.stem: model for model in [*sorted(MODELS.glob("*.onnx")), *corpus]}
-    return [suite.get(name, Path(name)) for name in names or suite]
+def floor_operations(step: Report) -> float:
+    """A third of them where Winograd's algorithm pays: 3x3, 16 channels and 14 lines or more."""
+    found = re.fullmatch(r"convolution 3x3 (?:\+.* )?-> \[(.*)\]", step["step"])
+    shape = [int(extent) for extent in found[1].split(",")] if found else []
+    pays = shape and shape[2] >= 14 and step["operations"] >= 18 * 16 * math.prod(shape)
+    return float(step["operations"]) / (3 if pays else 1)
 
 
-def make_feed(model: Path) -> dict[str, np.ndarray]:
-    graph = onnx.load(model, load_external_data=False).graph
-    initializers = {tensor.name for tensor in graph.initializer}
-    given = (
-        json.loads((CORPUS / "corpus.json").read_text())[model.stem]["inputs"]
-        if CORPUS in model.parents
-        else {}
-    )
-    feed = {}
-    for value in graph.input:
-        if value.name not in initializers:
-            kind = value.type.tensor_type
-            own_shape = [max(dimension.dim_value, 1) for dimension in kind.shape.dim]
-            shape = given[value.name]["shape"] if given else own_shape
-            dtype = onnx.helper.tensor_dtype_to_np_dtype(kind.elem_type)
-            numbers = np.random.default_rng(0).uniform(-1, 1, shape)
-            feed[value.name] = (numbers if dtype.kind == "f" else np.ones(shape)).astype(dtype)
-    return feed
+def versus(
+    reports: dict[str, Report], key: str, best: Callable[[Iterable[float]], float] = min
+) -> tuple[float, float]:
+    """Our figure, and the best peer's."""
+    return reports["pipit"][key], best(r[key] for name, r in reports.items() if name != "pipit")
 
 
-def prepare(model: Path, folder: Path) -> None:
-    """Compiles the model, and saves the inputs and Pipit's outputs."""
-    feed = make_feed(model)
-    np.savez(folder / "inputs.npz", allow_pickle=False, **feed)
-    files = [folder / f"input_{index}.npy" for index in range(len(feed))]
-    for file, value in zip(files, feed.values(), strict=True):
-        np.save(file, value)
-    shapes = [f"--shape={name}={'x'.join(map(str, value.shape))}" for name, value in feed.items()]
-    call(BIN / "pipit", "compile", model, "-o", folder / "model.pipit", *shapes)
-    call(BIN / "pipit", "run", folder / "model.pipit", *files, "-o", folder)
+def latency_row(contest: Contest, peers: list[str], threads: int, rounds: int) -> list[str | float]:
+    reports = contest.in_turns(rounds, "--threads", threads)
+    profile = contest.time("pipit", "--threads", threads, "--profile", "--runs", 10)["profile"]
+    floor = sum(map(floor_operations, profile)) / float(call(BIN / "pipit_peak")) / 1e6 / threads
+    plain = sum(step["ms"] for step in profile if "ref" in step["kernel"])
+    ours, theirs = versus(reports, "median_ms")
+    times = [reports.get(engine, {}).get("median_ms") for engine in ["pipit", *peers]]
+    cells = [f"{ms:.2f}" if ms else "" for ms in times]
+    return [*cells, theirs / ours, ours / floor, f"{plain / ours:.0%}"]
 
 
-def time_peer(peer: str, model: Path, folder: Path, threads: int) -> float:
-    report = call(
-        sys.executable, "-m", "tests.benchmarks.peers", peer, model, folder, "--threads", threads
-    )
-    for ours in folder.glob("output_*.npy"):
-        theirs = np.load(ours.with_name(ours.name.replace("output", peer)))
-        if (error := error_of(np.load(ours), theirs)) > AGREEMENT:
-            sys.exit(f"{model.stem}: Pipit and {peer} differ by {error:.1e}")
-    return float(json.loads(report)["median_ms"])
+def footprint_row(contest: Contest, threads: int) -> list[str | float]:
+    paced = contest.in_turns(1, "--threads", threads, "--fps", 30, "--runs", 60)
+    streams = contest.in_turns(1, "--threads", 1, "--streams", 4)
+    load, memory = versus(paced, "first_result_ms"), versus(paced, "added_resident_bytes")
+    rate, cpu = versus(streams, "runs_per_second", max), versus(paced, "cpu_percent")
+    busy = paced["pipit"]["mean_ms"] * paced["pipit"]["runs_per_second"] * threads / 10
+    return [
+        "{:.1f} / {:.1f}".format(*load),
+        load[1] / load[0],
+        f"{memory[0] / 1e6:.0f} / {memory[1] / 1e6:.0f}",
+        memory[1] / memory[0],
+        rate[0] / rate[1],
+        "{:.1f} / {:.1f}".format(*cpu),
+        cpu[0] / busy,
+        "{:.1f} / {:.1f}".format(*versus(paced, "p99_ms")),
+    ]
 
 
-def time_pipit(folder: Path, threads: int) -> dict[str, Any]:
-    flags = ["--threads", threads, "--json", "--profile"]
-    return dict(json.loads(call(BIN / "pipit", "bench", folder / "model.pipit", *flags)))
-
-
-def compare(model: Path, threads: int, peers: list[str], rounds: int) -> float:
-    """Prints the model's row, and returns the best peer's time over ours."""
-    times: dict[str, list[float]] = {engine: [] for engine in ["pipit", *peers]}
-    with tempfile.TemporaryDirectory() as name:
-        prepare(model, Path(name))
-        for _ in range(rounds):
-            for peer in peers:
-                times[peer].append(time_peer(peer, model, Path(name), threads))
-            report = time_pipit(Path(name), threads)
-            times["pipit"].append(report["median_ms"])
-    medians = [statistics.median(samples) for samples in times.values()]
-    plain = sum(step["ms"] for step in report["profile"] if "ref" in step["kernel"])
-    ratio = min(medians[1:]) / medians[0]
-    cells = " | ".join(f"{median:.2f}" for median in medians)
-    print(f"| {model.stem} | {cells} | {ratio:.2f}x | {plain / medians[0]:.0%} |", flush=True)
-    return ratio
-
-
-def main() -> None:
+def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("models", nargs="*", help="models of the suite by name, or .onnx files")
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
     parser.add_argument("--peers", nargs="+", choices=PEERS, default=list(PEERS))
     parser.add_argument("--rounds", type=int, default=3)
-    arguments = parser.parse_args()
-    models = find_models(arguments.models)
-    peers = " | ".join(f"{peer} {version(peer)}" for peer in arguments.peers)
-    for threads in arguments.threads:
-        print(f"\nMedian ms on {threads} thread(s)\n")
-        print(f"| model | Pipit | {peers} | best peer / Pipit | time on reference kernels |")
-        print("|---" + "|--:" * (3 + len(arguments.peers)) + "|")
-        ratios = [compare(model, threads, arguments.peers, arguments.rounds) for model in models]
-        print(f"\nGeometric mean: {statistics.geometric_mean(ratios):.2f}x")
+    parser.add_argument("--kernels", help="Pipit's kernel libraries")
+    parser.add_argument("--avx2", action="store_true", help="hold Pipit and OpenVINO to AVX2")
+    parser.add_argument("--latency-only", action="store_true")
+    parser.add_argument("--chart", type=Path, help="an SVG file for the ratios to the best peer")
+    return parser.parse_args()
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    peers = ["openvino"] if arguments.avx2 else arguments.peers
+    if arguments.avx2:
+        hold_to_avx2()
+    columns = ["Pipit", *peers, "best peer / Pipit", "Pipit / floor", "on reference kernels"]
+    latencies = {n: Table(f"Median ms, threads: {n}", *columns) for n in arguments.threads}
+    footprint = Table(
+        f"Pipit / the best peer, threads: {max(latencies)}",
+        *("first result, ms", "faster by", "peak memory, MB", "smaller by", "four streams"),
+        *("CPU at 30 frames/s, %", "CPU / busy", "p99 at 30 frames/s, ms"),
+    )
+    print(*(f"{peer} {version(peer)}" for peer in peers), sep=", ")
+    print(f"One core's peak: {float(call(BIN / 'pipit_peak')):.0f} GFLOP/s")
+    for model in find_models(arguments.models):
+        print(model.stem, end=" ", flush=True)
+        with tempfile.TemporaryDirectory() as folder:
+            contest = Contest(model, Path(folder), peers, arguments.kernels)
+            for threads, table in latencies.items():
+                table.rows[model.stem] = latency_row(contest, peers, threads, arguments.rounds)
+            if not arguments.latency_only:
+                footprint.rows[model.stem] = footprint_row(contest, max(latencies))
+    print()
+    for table in [*latencies.values(), footprint]:
+        if table.rows:
+            table.print()
+    if arguments.chart:
+        draw({n: t.ratios_in("best peer / Pipit") for n, t in latencies.items()}, arguments.chart)
 
 
 if __name__ == "__main__":

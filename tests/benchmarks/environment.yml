@@ -9,9 +9,12 @@ dependencies:
   - torchvision=*=cpu*
   - timm
   - transformers
+  - matplotlib-base
   - pip
   - pip:
       - onnx
       - onnxscript
       - onnxruntime
       - openvino
+      - ncnn
+      - pnnx

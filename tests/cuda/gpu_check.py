@@ -41,7 +41,7 @@ def call(*words: object) -> subprocess.CompletedProcess[str]:
 
 def succeeds(*words: object) -> list[str]:
     done = call(*words)
-    return [done.stdout[-2000:] + done.stderr] if done.returncode else []
+    return [done.stdout[:4000] + done.stderr] if done.returncode else []
 
 
 def on_gpu(name: str, precision: str) -> list[object]:
@@ -117,12 +117,8 @@ def run_checks(checks: dict[str, Check]) -> int:
             problems = checks[title]()
         except Exception as failure:  # the other checks are still worth their time on the GPU
             problems = [repr(failure)]
-        print(
-            "FAIL" if problems else "ok  ",
-            f"{title} (at {time.monotonic() - start:.0f} s)",
-            *problems[:10],
-            sep="\n  " if problems else " ",
-        )
+        verdict = f"{'FAIL' if problems else 'ok  '} {title} (at {time.monotonic() - start:.0f} s)"
+        print("\n  ".join([verdict, *problems[:10]]))
         return bool(problems)
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:

@@ -1,3 +1,4 @@
+#include <bit>
 #include <map>
 
 #include "apps/compiler/plan/schedule.h"
@@ -16,6 +17,24 @@ bool has_matrix_lines(const Layout& layout) {
            (layout.shape[across] == 1 || layout.strides[across] >= layout.shape[along]);
   };
   return std::ranges::min(layout.strides) >= 0 && (is_line(column, row) || is_line(row, column));
+}
+
+bool has_adjacent_columns(const Layout& matrices) {
+  return !matrices.varies_along(matrices.rank() - 1) || matrices.strides.back() == 1;
+}
+
+/// As `is_pixel_major`, but it may be broadcast over all channels or over all pixels.
+bool has_even_pixels(const Layout& image) {
+  const auto pixels = as_pixels(image);
+  return pixels && has_adjacent_columns(*pixels);
+}
+
+/// The axis of a normalisation along a single one, which its kernels want adjacent in memory.
+std::optional<int> normalized_axis(const Node& node) {
+  if ((node.op != Op::normalize && node.op != Op::rms_normalize) || !std::has_single_bit(node.attributes.axes))
+    return std::nullopt;
+  const int axis = std::countr_zero(node.attributes.axes);
+  return node.output().extent(axis) > 1 ? std::optional(axis) : std::nullopt;
 }
 
 class Assigner {
@@ -94,7 +113,7 @@ class Assigner {
   }
 
   /// `value` where it is if that suits, or else a copy in `order`, which later readers share.
-  int read(const Value& value, bool (*suits)(const Layout&), const Axes& order) {
+  int read(const Value& value, const std::function<bool(const Layout&)>& suits, const Axes& order) {
     const int tensor = tensor_of(value, order);
     if (suits(layout_of(tensor))) return tensor;
     const auto [entry, is_new] = reorders_.try_emplace({tensor, order});
@@ -110,16 +129,31 @@ class Assigner {
   int read_input(const Node& node, int index, const Axes& output_order) {
     const Value& value = node.inputs[index];
     const Constant* constant = value.constant();
+    if (node.op == Op::transposed_convolution && index == 1) {
+      // As the weights of the convolution that it is the transpose of.
+      Axes order = output_order;
+      std::swap(order.front(), order.back());
+      return constant != nullptr ? place_constant(*constant, order, 0)
+                                 : read(value, [&](const Layout& layout) { return layout.walks_like(Layout::dense(layout.shape, order)); }, order);
+    }
     if (is_windowed(node.op)) {
       return constant != nullptr ? place_constant(*constant, output_order, 0)
                                  : read(value, is_pixel_major, output_order);
     }
+    if (const auto axis = normalized_axis(node); axis && constant == nullptr)
+      return read(value, [&](const Layout& layout) { return layout.strides[*axis] == 1; }, output_order);
     if (node.op != Op::matmul) return tensor_of(value);
     if (constant == nullptr) return read(value, has_matrix_lines, output_order);
     // Each column of the right operand, like each row of the left, lies in one piece.
     Axes order = output_order;
     if (index == 1) std::swap(order[value.rank() - 2], order[value.rank() - 1]);
     return place_constant(*constant, order, value.rank() - 2);
+  }
+
+  /// A product's kernels take only operands that run along with their output.
+  int read_operand(const Node& node, const Value& value, const Axes& output_order) {
+    if (!has_weights(node.op)) return tensor_of(value, output_order);
+    return read(value, node.op == Op::matmul ? has_adjacent_columns : has_even_pixels, output_order);
   }
 
   /// The order of the first computed operand with the output's rank, preferring a full-size one.
@@ -138,7 +172,12 @@ class Assigner {
     if (is_windowed(node.op) || node.op == Op::grid_sample)
       return channels_last(node.output().rank());
     if (node.op == Op::matmul || node.op >= Op::rnn) return row_major(node.output());
-    return order_of_operands(node);
+    Axes order = order_of_operands(node);
+    if (const auto axis = normalized_axis(node)) {
+      std::erase(order, *axis);
+      order.push_back(*axis);
+    }
+    return order;
   }
 
   std::optional<Axes> wanted_order(const Value& value) const {
@@ -153,7 +192,7 @@ class Assigner {
       step.inputs.push_back(read_input(node, index, order));
     for (const auto& stage : node.epilogue) {
       step.epilogue.push_back(
-          {stage, stage.operand ? tensor_of(stage.operand, order) : -1, stage.swapped});
+          {stage, stage.operand ? read_operand(node, stage.operand, order) : -1, stage.swapped});
     }
     for (const Value& output : node.outputs) {
       const Layout layout = Layout::dense(

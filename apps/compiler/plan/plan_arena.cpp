@@ -6,6 +6,10 @@
 namespace pipit::compiler {
 namespace {
 
+constexpr uint64_t unplaced = UINT64_MAX;
+/// Bounds the pairs of blocks that the search for a small plan looks at.
+constexpr size_t work_allowed = 4'000'000;
+
 struct Block {
   int buffer;
   uint64_t bytes;
@@ -92,10 +96,10 @@ std::optional<size_t> find_rivals(std::vector<Block>& blocks, size_t most) {
   return pairs <= most ? std::optional(pairs) : std::nullopt;
 }
 
-/// Puts each block, in `order`, at the lowest offset that its placed rivals leave free.
-Placement place_lowest(const std::vector<Block>& blocks, const std::vector<int>& order) {
-  constexpr uint64_t unplaced = UINT64_MAX;
-  Placement placement{std::vector(blocks.size(), unplaced)};
+/// Puts each block of `order` at the lowest offset that its placed rivals leave free.
+Placement place_lowest(const std::vector<Block>& blocks, const std::vector<int>& order,
+                       Placement placement = {}) {
+  placement.offsets.resize(blocks.size(), unplaced);
   std::vector<std::pair<uint64_t, uint64_t>> taken;
   for (const int index : order) {
     taken.clear();
@@ -117,8 +121,8 @@ Placement place_lowest(const std::vector<Block>& blocks, const std::vector<int>&
 
 /// Places the largest blocks first. Then, again and again, the blocks that ended above `goal` move
 /// toward the front of the order.
-void improve(std::vector<Block>& blocks, uint64_t goal, Placement& best) {
-  constexpr size_t work_allowed = 4'000'000, most_rounds = 400;
+void improve(std::vector<Block> blocks, uint64_t goal, Placement& best) {
+  constexpr size_t most_rounds = 400;
   const auto pairs = find_rivals(blocks, work_allowed);
   if (!pairs) return;
   std::vector<int> order(blocks.size());
@@ -136,13 +140,37 @@ void improve(std::vector<Block>& blocks, uint64_t goal, Placement& best) {
   }
 }
 
+Placement place(const std::vector<Block>& blocks) {
+  const uint64_t goal = peak_live_bytes(blocks);
+  Placement placement = place_in_slots(blocks);
+  if (placement.bytes > goal) improve(blocks, goal, placement);
+  return placement;
+}
+
+/// Plans the other blocks as if groups had no private ones, which then fill the gaps or lie above.
+/// An instance that runs groups by bands needs only the lower part.
+Placement place_private_last(std::vector<Block> blocks, const std::vector<bool>& is_private) {
+  const auto is_last = [&](const Block& block) { return is_private[block.buffer]; };
+  std::vector<Block> shared;
+  std::ranges::remove_copy_if(blocks, std::back_inserter(shared), is_last);
+  if (shared.size() == blocks.size() || !find_rivals(blocks, work_allowed)) return place(blocks);
+  const Placement lower = place(shared);
+  Placement placement{.bytes = lower.bytes};
+  std::vector<int> order;
+  for (int index = 0, next = 0; index < std::ssize(blocks); ++index) {
+    placement.offsets.push_back(is_last(blocks[index]) ? unplaced : lower.offsets[next++]);
+    if (is_last(blocks[index])) order.push_back(index);
+  }
+  std::ranges::stable_sort(order, std::greater{}, [&](int index) { return blocks[index].bytes; });
+  return place_lowest(blocks, order, placement);
+}
+
 }  // namespace
 
 void plan_arena(Schedule& schedule) {
-  std::vector<Block> blocks = blocks_of(schedule);
+  const std::vector<Block> blocks = blocks_of(schedule);
   schedule.live_bytes = peak_live_bytes(blocks);
-  Placement placement = place_in_slots(blocks);
-  if (placement.bytes > schedule.live_bytes) improve(blocks, schedule.live_bytes, placement);
+  const Placement placement = place_private_last(blocks, schedule.private_buffers());
   for (size_t index = 0; index < blocks.size(); ++index) {
     schedule.buffers[blocks[index].buffer].offset = placement.offsets[index];
   }

@@ -40,6 +40,14 @@ void Schedule::merge_buffers(int from, int to) {
   }
 }
 
+std::vector<bool> Schedule::private_buffers() const {
+  std::vector<bool> result(buffers.size());
+  for (const auto [first, last] : groups) {
+    for (int index = first; index < last; ++index) result[tensors[steps[index].outputs[0]].buffer] = true;
+  }
+  return result;
+}
+
 std::vector<Lifetime> Schedule::lifetimes() const {
   const int end = std::max(static_cast<int>(steps.size()) - 1, 0);
   std::vector<Lifetime> result(buffers.size());
@@ -49,16 +57,29 @@ std::vector<Lifetime> Schedule::lifetimes() const {
       lifetime = {lifetime.last < 0 ? index : lifetime.first, index};
     }
   }
+  const std::vector<bool> is_private = private_buffers();
+  for (const auto [first, last] : groups) {
+    for (int index = first; index <= last; ++index) {
+      for (const int tensor : steps[index].tensors()) {
+        Lifetime& lifetime = result[tensors[tensor].buffer];
+        if (!is_private[tensors[tensor].buffer])
+          lifetime = {std::min(lifetime.first, first), std::max(lifetime.last, last)};
+      }
+    }
+  }
   for (const ScheduledPort& input : inputs) result[tensors[input.tensor].buffer] = {0, end};
   for (const ScheduledPort& output : outputs) result[tensors[output.tensor].buffer].last = end;
   return result;
 }
 
+std::optional<Layout> as_pixels(const Layout& image) {
+  const int64_t channels = image.shape[1];
+  return image.transposed(channels_last(image.rank())).reshaped({element_count(image.shape) / std::max<int64_t>(channels, 1), channels});
+}
+
 bool is_pixel_major(const Layout& image) {
   const int64_t channels = image.shape[1];
-  const Axes order = channels_last(image.rank());
-  const auto pixels = image.transposed(order).reshaped(
-      {element_count(image.shape) / std::max<int64_t>(channels, 1), channels});
+  const auto pixels = as_pixels(image);
   return pixels && (channels == 1 || pixels->strides[1] == 1) &&
          (pixels->shape[0] == 1 || pixels->strides[0] >= channels);
 }

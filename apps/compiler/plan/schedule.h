@@ -40,7 +40,7 @@ struct ScheduledPort {
   std::optional<Quantization> quantization;
 };
 
-/// The first and the last step during which a buffer holds something.
+/// A run of steps, such as those during which a buffer holds something.
 struct Lifetime {
   int first = 0;
   int last = -1;
@@ -51,6 +51,7 @@ struct Schedule {
   std::vector<Buffer> buffers;
   std::vector<PlacedTensor> tensors;
   std::vector<ScheduledStep> steps;
+  std::vector<Lifetime> groups;
   std::vector<ScheduledPort> inputs, outputs, states, fixed_inputs;
   uint64_t arena_bytes = 0;
   uint64_t live_bytes = 0;
@@ -67,10 +68,15 @@ struct Schedule {
   /// Hands the tensors of buffer `from` to buffer `to`, with their layouts as they are.
   void merge_buffers(int from, int to);
 
-  /// For each buffer. Inputs live throughout, and outputs to the end.
+  /// For each buffer, whether it passes from one step of a group to the next.
+  std::vector<bool> private_buffers() const;
+  /// For each buffer. Inputs live throughout, outputs to the end, and what enters or leaves a group
+  /// during all of it.
   std::vector<Lifetime> lifetimes() const;
 };
 
+/// An image as [pixels, channels], if its pixels are evenly spaced.
+std::optional<Layout> as_pixels(const Layout& image);
 /// Whether channels are adjacent and pixels evenly spaced, as windowed kernels want them.
 bool is_pixel_major(const Layout& image);
 
@@ -84,6 +90,8 @@ Schedule assign_layouts(const Graph& graph);
 void elide_copies(Schedule& schedule);
 /// Stores in f16 what convolutions and matrix products read, so that they use tensor cores.
 void use_half_precision(Schedule& schedule);
+/// Marks the runs of steps that gain from running band by band.
+void form_groups(Schedule& schedule);
 /// Lets a step overwrite an operand that nothing reads afterwards.
 void work_in_place(Schedule& schedule);
 /// Gives buffers their offsets. Two share memory only if their lifetimes do not meet.

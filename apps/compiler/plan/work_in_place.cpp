@@ -3,16 +3,25 @@
 namespace pipit::compiler {
 namespace {
 
-/// The operands that kernels read at an element before they write it, and nowhere else.
-std::vector<int> candidates(const ScheduledStep& step, Device device) {
-  if (step.op == Op::elementwise || step.op == Op::softmax) return {step.inputs[0]};
-  std::vector<int> residuals;
+bool is_bias(const Schedule& schedule, const ScheduledStep& step, int operand) {
+  const Tensor tensor = schedule.tensors[operand].layout.as_tensor(DataType::f32);
+  const int channels = step.op == Op::matmul ? tensor.rank - 1 : 1;
+  return tensor.varies_only_along(channels) && tensor.varies_along(channels);
+}
+
+/// The operand that kernels read at an element before they write it, and nowhere else; or -1.
+int candidate_of(const Schedule& schedule, const ScheduledStep& step) {
+  if (step.op == Op::elementwise || step.op == Op::softmax) return step.inputs[0];
   // cuDNN and cuBLAS promise nothing about an operand under their output.
-  if (device != Device::cpu) return residuals;
-  for (const auto& stage : step.epilogue) {
-    if (has_weights(step.op) && stage.function == Function::add) residuals.push_back(stage.operand);
+  if (schedule.device != Device::cpu || !has_weights(step.op) || step.attributes.groups > 1)
+    return -1;
+  // Stages after the bias and the residual may run on the stored output.
+  for (int index = 0; index < std::min<int>(std::ssize(step.epilogue), 2); ++index) {
+    const auto& stage = step.epilogue[index];
+    if (stage.function != Function::add) break;
+    if (!is_bias(schedule, step, stage.operand)) return stage.operand;
   }
-  return residuals;
+  return -1;
 }
 
 bool can_overwrite(const Schedule& schedule, const ScheduledStep& step, int operand) {
@@ -32,17 +41,19 @@ bool can_overwrite(const Schedule& schedule, const ScheduledStep& step, int oper
 
 void work_in_place(Schedule& schedule) {
   std::vector<Lifetime> lifetimes = schedule.lifetimes();
+  // A group's threads read each other's lines, at any time.
+  std::vector<bool> is_grouped(schedule.steps.size());
+  for (const auto [first, last] : schedule.groups)
+    std::fill(is_grouped.begin() + first, is_grouped.begin() + last + 1, true);
   for (int index = 0; index < std::ssize(schedule.steps); ++index) {
     const ScheduledStep& step = schedule.steps[index];
-    for (const int operand : candidates(step, schedule.device)) {
-      const int old = schedule.tensors[operand].buffer,
-                fresh = schedule.tensors[step.outputs[0]].buffer;
-      if (lifetimes[old].last != index || !can_overwrite(schedule, step, operand)) continue;
-      schedule.buffers[old].role = schedule.buffers[fresh].role;
-      lifetimes[old].last = lifetimes[fresh].last;
-      schedule.merge_buffers(fresh, old);
-      break;
-    }
+    const int operand = is_grouped[index] ? -1 : candidate_of(schedule, step);
+    if (operand < 0) continue;
+    const int old = schedule.tensors[operand].buffer, fresh = schedule.tensors[step.outputs[0]].buffer;
+    if (lifetimes[old].last != index || !can_overwrite(schedule, step, operand)) continue;
+    schedule.buffers[old].role = schedule.buffers[fresh].role;
+    lifetimes[old].last = lifetimes[fresh].last;
+    schedule.merge_buffers(fresh, old);
   }
 }
 

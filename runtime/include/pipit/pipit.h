@@ -80,14 +80,15 @@ typedef struct pipit_tensor {
 typedef struct pipit_model {
   const void* bytes;
   size_t size;
-  int is_mapped;
+  void (*drop_pages)(const void* start, size_t size); /* null unless it is mapped */
 } pipit_model;
 
 /* Verifies `bytes` and uses them in place: they must outlive the model and never change. */
 pipit_status pipit_model_load(pipit_model* model, const void* bytes, size_t size,
                               pipit_error* error);
 
-/* Maps the file and verifies it. To update an open model, rename a new file over the old one. */
+/* Maps the file and verifies it. The pages of weights that an instance has packed are let go. To
+ * update an open model, rename a new file over the old one. */
 pipit_status pipit_model_open(pipit_model* model, const char* path, pipit_error* error);
 
 /* Unmaps what pipit_model_open mapped. Harmless on a loaded, failed or closed model. */
@@ -187,6 +188,9 @@ typedef struct pipit_instance_options {
   size_t library_count;
   const pipit_pin* pins;
   size_t pin_count;
+  /* Null, or an instance of the same model whose packed weights the new one reads in place of its
+   * own, wherever both chose the same kernel. It must outlive the new one. They can run at once. */
+  const pipit_instance* weights_of;
 } pipit_instance_options;
 
 typedef struct pipit_memory {
@@ -200,6 +204,10 @@ typedef struct pipit_memory {
 
 pipit_status pipit_instance_measure(const pipit_model* model, const pipit_instance_options* options,
                                     pipit_memory* memory, pipit_error* error);
+
+/* A block from the heap, in huge pages where the OS has them, which makes creation and runs faster.
+ * Null if there is no room. Release it with free(). */
+void* pipit_allocate_block(size_t block_bytes);
 
 /* Chooses kernels and packs weights. The instance lives in `block` until it is destroyed. */
 pipit_status pipit_instance_create(const pipit_model* model, const pipit_instance_options* options,
@@ -250,6 +258,9 @@ pipit_status pipit_wait(pipit_instance* instance, pipit_error* error);
 typedef struct pipit_step {
   const char* library;
   const char* kernel;
+  /* Not 0 if it runs band by band with the next step. Its result is then never whole, and an
+   * observer sees its work under the last step of the group. */
+  int joins_next;
 } pipit_step;
 
 size_t pipit_step_count(const pipit_instance* instance);

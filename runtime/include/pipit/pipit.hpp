@@ -98,8 +98,10 @@ struct InstanceOptions {
   std::span<const pipit_kernel_library* const> libraries;
   std::span<const pipit_pin> pins = {};
 
+  const pipit_instance* weights_of = nullptr;
+
   pipit_instance_options get() const {
-    return {context.get(), libraries.data(), libraries.size(), pins.data(), pins.size()};
+    return {context.get(), libraries.data(), libraries.size(), pins.data(), pins.size(), weights_of};
   }
 };
 
@@ -139,7 +141,7 @@ class Instance {
     if (const Status status = measure(model, options, memory); !status.ok()) return status;
     if (sizes != nullptr) *sizes = memory;
     block_.reset(
-        static_cast<std::byte*>(std::aligned_alloc(PIPIT_BLOCK_ALIGNMENT, memory.block_bytes)));
+        static_cast<std::byte*>(pipit_allocate_block(memory.block_bytes)));
     if (!block_) return {PIPIT_OUT_OF_MEMORY, {"the heap has no room for the instance"}};
     return create(model, options, {block_.get(), memory.block_bytes});
   }

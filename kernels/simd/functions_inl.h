@@ -1,0 +1,78 @@
+// The functions that have vector code. Included by routines.cpp only.
+
+template <class... Coefficients>
+HWY_INLINE Vector polynomial(Vector x, float constant, Coefficients... higher) {
+  if constexpr (sizeof...(higher) == 0) {
+    return splat(constant);
+  } else {
+    return hn::MulAdd(polynomial(x, higher...), x, splat(constant));
+  }
+}
+
+HWY_INLINE Vector clamp(Vector x, float low, float high) {
+  return hn::Min(splat(high), hn::Max(splat(low), x));
+}
+
+/// Adding this leaves the nearest integer n in the low bits, biased as the exponent of 2^n.
+constexpr float rounder = 0x1.8p23F + 127;
+
+HWY_INLINE Vector power_from(Vector rounded) {
+  return hn::BitCast(
+      floats, hn::ShiftLeft<23>(hn::BitCast(hn::RebindToSigned<decltype(floats)>(), rounded)));
+}
+
+/// Within 2e-7 of 2^x, for x from -126 to 127; 0 and infinity a little beyond.
+HWY_INLINE Vector two_to_the(Vector x) {
+  const auto near_zero = [](Vector rest) PIPIT_INLINE_LAMBDA {
+    return polynomial(rest, 1.0F, 0.693147004F, 0.240222424F, 0.0555073358F, 0.00967151672F,
+                      0.0013264739F);
+  };
+  if constexpr (has_masks) {
+    // An infinite x makes the first factor NaN, which this instruction passes over.
+    const Vector whole = hn::Round(x);
+    return hn::MulByFloorPow2(near_zero(x - whole), whole);
+  } else {
+    const Vector bounded = clamp(x, -127, 128), rounded = bounded + splat(rounder);
+    return near_zero(bounded - (rounded - splat(rounder))) * power_from(rounded);
+  }
+}
+
+/// Within 2e-7 of e^x. What would be below 1e-37 is 0, and NaN stays NaN.
+HWY_INLINE Vector exp_of(Vector x) {
+  // Half of the power, so that the largest results do not overflow on the way.
+  const Vector rounded = hn::MulAdd(x, splat(std::numbers::log2e_v<float>), splat(rounder - 1)),
+               n = rounded - splat(rounder - 1);
+  // ln 2 in two parts, the first so short that its product with n is exact.
+  constexpr float coarse = 355.0F / 512, fine = static_cast<float>(std::numbers::ln2 - coarse);
+  const Vector rest = hn::NegMulAdd(n, splat(fine), hn::NegMulAdd(n, splat(coarse), x));
+  const Vector result = power_from(rounded) * polynomial(rest, 2.0F, 2.0F, 1.0F, 2.0F / 6,
+                                                         2.0F / 24, 2.0F / 119.6F, 2.0F / 718);
+  return hn::IfThenZeroElse(x < splat(-86),
+                            hn::IfThenElse(x > splat(88.72F), splat(infinity), result));
+}
+
+/// For terms of a sum: its error grows with |x|, but only as the term fades.
+HWY_INLINE Vector fading_exp_of(Vector x) {
+  return two_to_the(x * splat(std::numbers::log2e_v<float>));
+}
+
+HWY_INLINE Vector sigmoid_times(Vector factor, Vector x) {
+  return factor / (splat(1) + two_to_the(x * splat(-std::numbers::log2e_v<float>)));
+}
+
+HWY_INLINE Vector tanh_of(Vector x) {
+  // Near 0 the subtraction would cancel.
+  const Vector near_zero =
+      x * polynomial(x * x, 1.0F, -1.0F / 3, 2.0F / 15, -17.0F / 315, 62.0F / 2835);
+  return hn::IfThenElse(hn::Abs(x) < splat(0.25F), near_zero,
+                        sigmoid_times(splat(2), x + x) - splat(1));
+}
+
+/// The polynomial is a minimax fit to the logarithm of the normal distribution's tail. It puts the
+/// result within 1.3e-7.
+HWY_INLINE Vector gelu_of(Vector x) {
+  const Vector size = hn::Min(splat(6), hn::Abs(x));
+  const Vector tail = two_to_the(polynomial(size, -1.0F, -1.1511277F, -0.459001839F, -0.0531052165F,
+                                            0.00788567588F, -0.00071101269F, 2.65734798e-05F));
+  return hn::NegMulAdd(size, tail, hn::Max(splat(0), x));
+}

@@ -1,0 +1,124 @@
+#include "kernels/simd/planes.h"
+
+#include "kernels/scalar/operation.h"
+#include "schema/file_header.h"
+
+namespace pipit::simd {
+
+bool has_rows(const Tensor& tensor) {
+  return tensor.shape[tensor.rank - 1] == 1 || tensor.strides[tensor.rank - 1] == 1;
+}
+
+bool has_planes(const Step& step) {
+  bool suits = has_rows(step.output()) && has_rows(step.inputs[0]);
+  for_each_tensor(step, [&](const Tensor& tensor) {
+    suits &= tensor.type == DataType::f32 && tensor.elements() > 0;
+  });
+  for (const Stage& stage : step.epilogue) {
+    suits &= !takes_operand(stage.function) || has_rows(stage.operand) ||
+             !stage.operand.varies_along(stage.operand.rank - 1);
+  }
+  return suits;
+}
+
+Plane plane_of(const Tensor& tensor, const Dims& index, const Strip& strip) {
+  const int last = tensor.rank - 1;
+  const bool is_in_strip = strip.data != nullptr;
+  return {is_in_strip ? floats_of(strip.data) : floats_of(tensor),
+          last > 0 && tensor.shape[last - 1] > 1 ? tensor.strides[last - 1] : 0,
+          tensor.shape[last] > 1 && tensor.strides[last] == 0,
+          tensor.offset_of(index) - (is_in_strip ? strip.first : 0)};
+}
+
+Epilogue epilogue_of(const Step& step, const Dims& index, const Strip& strip, bool take_residual) {
+  Epilogue epilogue{plane_of(step.output(), index, strip)};
+  // Not told from the pointers, which are null while a step is only being measured.
+  bool has_bias = false, has_residual = false;
+  for (const Stage& stage : step.epilogue) {
+    const Plane operand = takes_operand(stage.function) ? plane_of(stage.operand, index) : Plane{};
+    const bool is_open = epilogue.rest.empty() && !epilogue.clamps();
+    const bool adds = is_open && stage.function == Function::add && !operand.is_uniform_along_rows;
+    if (adds && operand.row_stride == 0 && !has_bias) {
+      has_bias = true;
+      epilogue.bias = operand.data != nullptr ? operand.at(0, 0) : nullptr;
+    } else if (adds && take_residual && !has_residual) {
+      has_residual = true;
+      epilogue.residual = operand;
+    } else if (is_open && stage.function == Function::relu) {
+      epilogue.low = 0;
+    } else if (is_open && stage.function == Function::clip && stage.alpha > -infinity) {
+      epilogue.low = stage.alpha;
+      epilogue.high = stage.beta;
+    } else {
+      epilogue.rest.push_back({stage, stage.swapped, operand});
+    }
+  }
+  return epilogue;
+}
+
+bool can_finish_in_place(const Step& step, bool take_residual) {
+  const int later = epilogue_of(step, {}, {}, take_residual).rest.size();
+  return std::ranges::none_of(std::span(step.epilogue).last(later), [&](const Stage& stage) {
+    return takes_operand(stage.function) && stage.operand.starts_at(step.output());
+  });
+}
+
+Dims matrix_at(const Tensor& tensor, int64_t index) {
+  return tensor.rank > 2 ? scalar::unravel(static_cast<int32_t>(index), tensor.shape, tensor.rank - 2) : Dims{};
+}
+
+namespace {
+
+int64_t elements_in(const Tensor& tensor, int64_t rows) {
+  return tensor.is_row_major() ? rows * tensor.shape[tensor.rank - 1] : 0;
+}
+
+}  // namespace
+
+Banding banding_of_rows(const Step& step, int64_t work) {
+  const int64_t rows = product(step.output().shape, step.output().rank - 1);
+  return {.input_line = elements_in(step.inputs[0], 1),
+          .line = elements_in(step.output(), 1),
+          .input_height = rows,
+          .height = rows,
+          .work = work};
+}
+
+Banding banding_of_images(const PixelStep& pixels, int64_t work) {
+  const Tensor& output = pixels.step.output();
+  return {.input_line = elements_in(pixels.step.inputs[0], pixels.width),
+          .line = elements_in(output, pixels.output_width),
+          .images = output.shape[0] / pixels.output_width / pixels.output_height,
+          .input_height = pixels.height,
+          .height = pixels.output_height,
+          .down = pixels.window[0],
+          .work = work};
+}
+
+Lines lines_of(const PixelStep& pixels, const Plane& input, int64_t image, int64_t top, int count,
+               int64_t step) {
+  Lines lines{{}, input.row_stride, -pixels.window[1].pad_begin, pixels.width};
+  for (int64_t index = 0, y = top; index < count; ++index, y += step) {
+    if (y >= 0 && y < pixels.height)
+      lines.starts[index] = input.at((image * pixels.height + y) * pixels.width, 0);
+  }
+  return lines;
+}
+
+void pack_panel(const Routines& routines, const Tensor& right, const Dims& matrix, Range columns,
+                float* to) {
+  const ptrdiff_t column_stride = right.strides[right.rank - 2];
+  const int32_t depth = right.shape[right.rank - 1], used = static_cast<int32_t>(columns.size()),
+                width = align_up(used, routines.lanes);
+  constexpr float zero = 0;
+  if (used < width) routines.copy(&zero, to + used, {{1, depth, width - used}, {}, {0, width, 1}});
+  routines.copy(floats_of(right) + right.offset_of(matrix) + columns.first * column_stride, to,
+                {{1, depth, used}, {0, right.strides[right.rank - 1], column_stride}, {0, width, 1}});
+}
+
+uint64_t format_of(const Routines& routines, const Tensor& weights, int32_t variant) {
+  const std::array facts{weights.shape, weights.strides, Dims{variant, routines.lanes}};
+  return hash_bytes(std::as_bytes(std::span(facts)));
+}
+
+}  // namespace pipit::simd

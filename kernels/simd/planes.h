@@ -1,0 +1,59 @@
+// Turns a step's tensors into what routines take.
+#pragma once
+
+#include "kernels/simd/routines.h"
+#include "runtime/band.h"
+#include "schema/pixels.h"
+
+namespace pipit::simd {
+
+inline float* floats_of(const Tensor& tensor) { return reinterpret_cast<float*>(tensor.data); }
+inline float* floats_of(std::byte* memory) { return reinterpret_cast<float*>(memory); }
+
+/// Whether the last axis of `tensor` is adjacent in memory.
+bool has_rows(const Tensor& tensor);
+
+/// Whether every tensor is f32 and not empty, and the output, input 0 and the epilogue are planes
+/// over the last two axes.
+bool has_planes(const Step& step);
+
+/// The plane at `index`, whose last two coordinates are 0.
+Plane plane_of(const Tensor& tensor, const Dims& index = {}, const Strip& strip = {});
+
+/// A residual is left to the later stages if the kernel's head cannot `take_residual`.
+Epilogue epilogue_of(const Step& step, const Dims& index = {}, const Strip& strip = {},
+                     bool take_residual = true);
+
+/// Whether the stages after the head have no operand under the output, which they would find
+/// overwritten.
+bool can_finish_in_place(const Step& step, bool take_residual = true);
+
+/// The coordinates of matrix `index` of a tensor.
+Dims matrix_at(const Tensor& tensor, int64_t index);
+
+/// Calls `visit(matrix, its rows)` for rows that are counted through matrices of `height`.
+template <class Visit>
+void for_each_matrix(Range rows, int64_t height, const Visit& visit) {
+  for (int64_t matrix = rows.first / height; matrix * height < rows.end; ++matrix) {
+    visit(matrix, Range{std::max<int64_t>(rows.first - matrix * height, 0),
+                        std::min(rows.end - matrix * height, height)});
+  }
+}
+
+/// With a line for each row of the output and input 0.
+Banding banding_of_rows(const Step& step, int64_t work);
+/// With the lines of the images.
+Banding banding_of_images(const PixelStep& pixels, int64_t work);
+
+/// `count` lines of an image of the input, `step` apart from line `top` on.
+Lines lines_of(const PixelStep& pixels, const Plane& input, int64_t image, int64_t top, int count,
+               int64_t step = 1);
+
+/// Writes some columns of a right operand as one panel. The operand is [..., columns, depth].
+void pack_panel(const Routines& routines, const Tensor& right, const Dims& matrix, Range columns,
+                float* to);
+
+/// Tells apart the packed forms of one constant.
+uint64_t format_of(const Routines& routines, const Tensor& weights, int32_t variant);
+
+}  // namespace pipit::simd

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "kernels/simd/planes.h"
+
+namespace pipit::simd {
+
+/// Finds where the taps of a convolution's windows start, which makes them the rows of a product.
+class TapTable {
+ public:
+  TapTable() = default;
+  /// For up to `most_rows` output pixels at a time.
+  TapTable(const PixelStep& pixels, int64_t most_rows);
+
+  /// Whether the input's rows are the product's as they lie, so that there is no table.
+  bool is_pointwise() const { return taps_ == 0; }
+  int64_t scratch_floats() const { return zeros_size() + table_size() + spare_size(); }
+
+  /// Sets what padding reads. It lasts for any number of calls to `left_of`.
+  void begin(float* scratch) const { std::fill_n(scratch, zeros_size(), 0.0F); }
+  Left left_of(const PixelStep& pixels, const Plane& input, Range rows, float* scratch) const;
+
+ private:
+  struct Cursor {
+    const float* zeros;
+    float* spare;
+  };
+
+  int64_t zeros_size() const { return is_pointwise() ? 0 : align_up(joined_ * channels_, 16); }
+  int64_t table_size() const { return align_up(taps_ * most_rows_ * 2, 16); }
+  int64_t spare_size() const { return joined_ > 1 ? align_up(most_rows_ * taps_ * joined_ * channels_, 16) : 0; }
+
+  void fill(const PixelStep& pixels, const Plane& line, int64_t first_x, int64_t count,
+            const float** starts, Cursor& cursor) const;
+
+  int64_t most_rows_ = 0, channels_ = 0, taps_ = 0;
+  /// How many neighbouring pixels make one tap.
+  int64_t joined_ = 1;
+};
+
+}  // namespace pipit::simd
