@@ -58,7 +58,7 @@ void Chain::walk(int task, const Visit& visit) const {
 }
 
 bool Chain::plan(int threads) {
-  if (!are_linked() ) return false;
+  if (!are_linked()) return false;
   // In doubles: the sums of a damaged file could overflow.
   double work = 0, stored = 0, stored_bytes = 0;
   for (const Link& link : links_) {

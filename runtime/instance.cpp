@@ -21,7 +21,11 @@ class Assembler {
  public:
   Assembler(const pipit_model& model, const pipit_instance_options& options,
             std::span<std::byte> block, pipit_error* error)
-      : model_(description_of(model)), drop_pages_(model.drop_pages), options_(options), block_(block), error_(error) {
+      : model_(description_of(model)),
+        drop_pages_(model.drop_pages),
+        options_(options),
+        block_(block),
+        error_(error) {
     // The rule that no step writes a constant was checked at load.
     regions_[Storage::constant] = const_cast<std::byte*>(constants_of(model).data());
   }
@@ -131,7 +135,8 @@ class Assembler {
       count = cursor.steps_from(first);
       const std::optional<Chain> chain = plan_chain(description, first, count);
       for (int step = first; step < first + count; ++step) {
-        PIPIT_TRY(bind_step(index, step, chain.has_value(), steps.empty() ? nullptr : &steps[step]));
+        PIPIT_TRY(
+            bind_step(index, step, chain.has_value(), steps.empty() ? nullptr : &steps[step]));
       }
       if (chain) bind_chain(*chain, steps.empty() ? steps : steps.subspan(first, count));
     }
@@ -140,7 +145,7 @@ class Assembler {
 
   /// Nothing if the steps are to run one by one.
   std::optional<Chain> plan_chain(const fb::Program& description, int first, int count) const {
-    if (count < 2 || has_executor()) return std::nullopt;
+    if (count < 2 || has_executor() || options_.step_by_step != 0) return std::nullopt;
     Chain chain;
     for (int index = first; index < first + count; ++index) {
       const fb::Step& entry = *description.steps()->Get(index);
@@ -172,8 +177,8 @@ class Assembler {
   }
 
   pipit_status bind_step(int home, int index, bool is_chained, BoundStep* bound) {
- const fb::Step& entry = *program(home).steps()->Get(index);
- const Step step = decode(program(home), entry);
+    const fb::Step& entry = *program(home).steps()->Get(index);
+    const Step step = decode(program(home), entry);
     if (step.output().elements() == 0) {
       return fail(error_, PIPIT_INVALID_MODEL, "step \"", name_of(entry), "\" computes nothing");
     }
@@ -182,15 +187,21 @@ class Assembler {
     if (!is_chained) largest_scratch_ = std::max(largest_scratch_, choice.offer.scratch_bytes);
 
     KernelMemory memory{.state = take(memory_.state_bytes, choice.offer.state_bytes)};
-    memory.is_packed = borrow_packed(step, home, index, choice, memory.packed) || find_packed(step, entry, choice, memory.packed);
+    memory.is_packed = borrow_packed(step, home, index, choice, memory.packed) ||
+                       find_packed(step, entry, choice, memory.packed);
     if (!memory.is_packed) memory.packed = take(memory_.packed_bytes, choice.offer.packed_bytes);
     PIPIT_TRY(check_room());
     if (bound == nullptr) return PIPIT_OK;
 
     const pipit_status status = choice.kernel->prepare(step, memory, *options_.context, error_);
     if (status == PIPIT_OK) {
-      *bound = {choice.kernel, memory.state, choice.library, memory.packed, choice.offer.packed_bytes, choice.offer.packed_format};
- if (packs_constant(step, choice)) let_go_of(step.inputs[1]);
+      *bound = {choice.kernel,
+                memory.state,
+                choice.library,
+                memory.packed,
+                choice.offer.packed_bytes,
+                choice.offer.packed_format};
+      if (packs_constant(step, choice)) let_go_of(step.inputs[1]);
     } else {
       Message(error_) << " (preparing \"" << name_of(entry) << "\")";
     }
@@ -205,14 +216,17 @@ class Assembler {
     // Smaller ones are not worth a system call.
     constexpr uint64_t least_bytes = 64 << 10;
     const uint64_t bytes = reach_of(weights) - weights.offset;
-    if (drop_pages_ != nullptr && !has_executor() && bytes >= least_bytes) drop_pages_(weights.data, bytes);
+    if (drop_pages_ != nullptr && !has_executor() && bytes >= least_bytes)
+      drop_pages_(weights.data, bytes);
   }
 
   /// Looks at the same step of the instance whose weights the caller offered.
-  bool borrow_packed(const Step& step, int home, int index, const Choice& choice, std::byte*& packed) const {
+  bool borrow_packed(const Step& step, int home, int index, const Choice& choice,
+                     std::byte*& packed) const {
     if (options_.weights_of == nullptr || !packs_constant(step, choice)) return false;
     const BoundStep& theirs = options_.weights_of->programs[home].steps[index];
-    const bool is_same = theirs.kernel == choice.kernel && theirs.packed_bytes == choice.offer.packed_bytes &&
+    const bool is_same = theirs.kernel == choice.kernel &&
+                         theirs.packed_bytes == choice.offer.packed_bytes &&
                          theirs.packed_format == choice.offer.packed_format;
     if (is_same) packed = theirs.packed;
     return is_same;
@@ -269,8 +283,11 @@ pipit_status check_arguments(const pipit_model* model, const pipit_instance_opti
   }
   PIPIT_TRY(check_options(description_of(*model), *options, error));
   if (const pipit_instance* const other = options->weights_of;
-      other != nullptr && (other->model != &description_of(*model) || other->context->device() != options->context->device())) {
-    return fail(error, PIPIT_INVALID_ARGUMENT, "weights can be shared only with an instance of the same model on the same kind of device");
+      other != nullptr && (other->model != &description_of(*model) ||
+                           other->context->device() != options->context->device())) {
+    return fail(
+        error, PIPIT_INVALID_ARGUMENT,
+        "weights can be shared only with an instance of the same model on the same kind of device");
   }
   return PIPIT_OK;
 }

@@ -95,6 +95,7 @@ pipit_status pipit_describe_step(const pipit_instance* instance, size_t index, p
   const BoundStep& bound = instance->selected->steps[index];
   const Kernel& kernel = *bound.kernel;
   *step = {bound.library->name,
-           kernel.describe != nullptr ? kernel.describe(bound.state) : kernel.name, bound.is_left_to_chain ? 1 : 0};
+           kernel.describe != nullptr ? kernel.describe(bound.state) : kernel.name,
+           bound.is_left_to_chain ? 1 : 0};
   return PIPIT_OK;
 }

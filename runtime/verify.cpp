@@ -74,12 +74,15 @@ pipit_status verify_groups(const fb::Program& program, pipit_error* error) {
     const int64_t end = int64_t{group.first_step()} + group.step_count();
     if (group.first_step() < next_free || group.step_count() < 1 ||
         group.step_count() > max_group_steps || end > size_of(program.steps())) {
-      return invalid(error, "group ", index, " is too long, overlaps another or leaves the schedule");
+      return invalid(error, "group ", index,
+                     " is too long, overlaps another or leaves the schedule");
     }
     for (int step = group.first_step() + 1; step < end; ++step) {
-      const Tensor written = decode_tensor(program, program.steps()->Get(step - 1)->outputs()->Get(0)),
+      const Tensor written =
+                       decode_tensor(program, program.steps()->Get(step - 1)->outputs()->Get(0)),
                    read = decode_tensor(program, program.steps()->Get(step)->inputs()->Get(0));
-      if (written.storage != Storage::arena || !written.starts_at(read) || written.type != read.type)
+      if (written.storage != Storage::arena || !written.starts_at(read) ||
+          written.type != read.type)
         return invalid(error, "step ", step, " does not read what its group hands to it");
     }
     next_free = end;

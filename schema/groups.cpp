@@ -30,8 +30,8 @@ uint64_t reach_of_step(const fb::Program& program, int index, bool reads_strip, 
   const Step step = decode_step(program, *program.steps()->Get(index));
   uint64_t reach = 0;
   for_each_tensor(step, [&](const Tensor& tensor) {
-    const bool is_in_strip =
-        (reads_strip && &tensor == step.inputs.begin()) || (writes_strip && &tensor == &step.output());
+    const bool is_in_strip = (reads_strip && &tensor == step.inputs.begin()) ||
+                             (writes_strip && &tensor == &step.output());
     if (!is_in_strip) reach = std::max(reach, reach_in_arena(tensor));
   });
   return reach;

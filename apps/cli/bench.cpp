@@ -20,9 +20,7 @@ using Milliseconds = std::chrono::duration<double, std::milli>;
 
 class Stopwatch {
  public:
-  double elapsed_ms() const {
-    return Milliseconds(Clock::now() - start_).count();
-  }
+  double elapsed_ms() const { return Milliseconds(Clock::now() - start_).count(); }
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -57,12 +55,14 @@ std::vector<double> time_runs(Session& session, const Series& series) {
   std::vector<double> times;
   times.reserve(series.runs);
   const Stopwatch total;
-  while (series.runs > 0 ? times.size() < series.runs : times.size() < series.least || total.elapsed_ms() < series.span_ms) {
+  while (series.runs > 0 ? times.size() < series.runs
+                         : times.size() < series.least || total.elapsed_ms() < series.span_ms) {
     const Stopwatch one;
     session.run(series.flags);
     times.push_back(one.elapsed_ms());
     if (series.period_ms > 0)
-      std::this_thread::sleep_for(Milliseconds(series.period_ms * static_cast<double>(times.size()) - total.elapsed_ms()));
+      std::this_thread::sleep_for(
+          Milliseconds(series.period_ms * static_cast<double>(times.size()) - total.elapsed_ms()));
   }
   return times;
 }
@@ -100,10 +100,10 @@ Json profile(Session& session, size_t runs) {
     steps.push_back({{"op", fb::EnumNameOp(step.op)},
                      {"kernel", session.kernel_of(steps.size())},
                      {"ms", ms},
-{"min_ms", std::ranges::min(times[steps.size()])},
+                     {"min_ms", std::ranges::min(times[steps.size()])},
                      {"gflops", joins_next ? 0 : std::exchange(operations, 0) / ms / 1e6},
-{"operations", operations_of(step)},
-{"joins_next", joins_next},
+                     {"operations", operations_of(step)},
+                     {"joins_next", joins_next},
                      {"step", describe(step)},
                      {"nodes", nodes_of(*entry)}});
   }
@@ -115,7 +115,8 @@ void print(const Json& report) {
     fmt::println("{:>5} {:>9} {:>8}  {:<32} step", "", "ms", "GFLOP/s", "kernel");
     for (int index = 0; const Json& step : report["profile"]) {
       const double gflops = step["gflops"];
-      fmt::println("{:>5} {:>9} {:>8}  {:<32} {}", index++, step["joins_next"] ? "|" : fmt::format("{:.3f}", step["ms"].get<double>()),
+      fmt::println("{:>5} {:>9} {:>8}  {:<32} {}", index++,
+                   step["joins_next"] ? "|" : fmt::format("{:.3f}", step["ms"].get<double>()),
                    gflops > 0 ? fmt::format("{:.1f}", gflops) : "",
                    step["kernel"].get<std::string>(), step["step"].get<std::string>());
     }
@@ -124,7 +125,8 @@ void print(const Json& report) {
   fmt::println("median {:.3f} ms, p99 {:.3f} ms, max {:.3f} ms ({} runs, {} threads)",
                number("median_ms"), number("p99_ms"), number("max_ms"), number("runs"),
                number("threads"));
-  fmt::println("{:.1f} runs a second, on {:.0f}% of a core", number("runs_per_second"), number("cpu_percent"));
+  fmt::println("{:.1f} runs a second, on {:.0f}% of a core", number("runs_per_second"),
+               number("cpu_percent"));
   fmt::println("first result after {:.1f} ms; memory {}, of which activations {}",
                number("first_result_ms"),
                describe_bytes(report["block_bytes"].get<uint64_t>() +
@@ -147,30 +149,35 @@ void bench(const BenchArguments& arguments) {
     streams.push_back(&others.emplace_back(session, arguments.settings));
     streams.back()->set_random_inputs();
   }
-  const unsigned flags = arguments.is_io_on_device ? PIPIT_INPUTS_ON_DEVICE | PIPIT_OUTPUTS_ON_DEVICE : 0;
+  const unsigned flags =
+      arguments.is_io_on_device ? PIPIT_INPUTS_ON_DEVICE | PIPIT_OUTPUTS_ON_DEVICE : 0;
   time_streams(streams, {.least = 2, .span_ms = 200, .flags = flags});
   const int64_t resident = peak_resident_bytes() - resident_before;
 
   const double period_ms = arguments.frames_per_second > 0 ? 1000 / arguments.frames_per_second : 0;
   const std::clock_t cpu_before = std::clock();
   const Stopwatch wall;
-  const std::vector<double> times = time_streams(streams, {static_cast<size_t>(arguments.runs), 10, 1000, period_ms, flags});
-  const double seconds = wall.elapsed_ms() / 1000, cpu_seconds = static_cast<double>(std::clock() - cpu_before) / CLOCKS_PER_SEC;
+  const std::vector<double> times =
+      time_streams(streams, {static_cast<size_t>(arguments.runs), 10, 1000, period_ms, flags});
+  const double seconds = wall.elapsed_ms() / 1000,
+               cpu_seconds = static_cast<double>(std::clock() - cpu_before) / CLOCKS_PER_SEC;
 
-  Json report{{"median_ms", percentile(times, 0.5)},
-              {"p99_ms", percentile(times, 0.99)},
-              {"min_ms", std::ranges::min(times)},
-{"max_ms", percentile(times, 1)},
-              {"mean_ms", std::reduce(times.begin(), times.end()) / static_cast<double>(times.size())},
-{"first_result_ms", first_result_ms},
-{"runs_per_second", static_cast<double>(times.size()) / seconds},
-{"cpu_percent", 100 * cpu_seconds / seconds},
-{"added_resident_bytes", resident},
-              {"arena_bytes", session.backend().device() == Device::cpu ? session.memory().arena_bytes : session.program().arena_bytes()},
-              {"block_bytes", session.memory().block_bytes},
-              {"device_bytes", session.memory().device_bytes},
-              {"runs", times.size()},
-              {"threads", session.backend().context().threads()}};
+  Json report{
+      {"median_ms", percentile(times, 0.5)},
+      {"p99_ms", percentile(times, 0.99)},
+      {"min_ms", std::ranges::min(times)},
+      {"max_ms", percentile(times, 1)},
+      {"mean_ms", std::reduce(times.begin(), times.end()) / static_cast<double>(times.size())},
+      {"first_result_ms", first_result_ms},
+      {"runs_per_second", static_cast<double>(times.size()) / seconds},
+      {"cpu_percent", 100 * cpu_seconds / seconds},
+      {"added_resident_bytes", resident},
+      {"arena_bytes", session.backend().device() == Device::cpu ? session.memory().arena_bytes
+                                                                : session.program().arena_bytes()},
+      {"block_bytes", session.memory().block_bytes},
+      {"device_bytes", session.memory().device_bytes},
+      {"runs", times.size()},
+      {"threads", session.backend().context().threads()}};
   if (arguments.profile) report["profile"] = profile(session, std::min<size_t>(times.size(), 100));
   if (arguments.json) {
     fmt::println("{}", report.dump(-1, ' ', false, Json::error_handler_t::replace));

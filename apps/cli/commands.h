@@ -27,6 +27,7 @@ struct RunSettings {
   std::string device = "cpu";
   /// A file of cuDNN's plans, which is read if it exists and rewritten if there are new ones.
   std::string plan_cache;
+  bool step_by_step = false;
 };
 
 struct RunArguments {

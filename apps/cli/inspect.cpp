@@ -48,7 +48,9 @@ void print_file(const std::string& path, const Model& file) {
 void print_instance(Session& session) {
   for (const fb::Program* program : session.programs()) {
     session.select(*program);
-    print_program(*program, [&](size_t step) { return session.kernel_of(step); });
+    print_program(*program, [&](size_t step) {
+      return session.kernel_of(step) + (session.joins_next(step) ? ", joins next" : "");
+    });
   }
   const pipit_memory& memory = session.memory();
   fmt::println("\nmemory on {}: {} = arena {} + scratch {} + packed weights {} + state {}",

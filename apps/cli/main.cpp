@@ -39,6 +39,8 @@ void add_settings(CLI::App& command, RunSettings& settings) {
       ->delimiter(',');
   add_list(command, "--pin", settings.pins, "NODE=LIBRARY", "Run one ONNX node on one library");
   command.add_option("--device", settings.device, "cpu, cuda or cuda:N");
+  command.add_flag("--step-by-step", settings.step_by_step,
+                   "Run no group of steps band by band, so that a profile times each step");
   command.add_option("--plan-cache", settings.plan_cache,
                      "A file that keeps cuDNN's plans from one start to the next");
 }
@@ -103,9 +105,15 @@ void add_bench(CLI::App& app) {
   command.add_option("model", arguments.model, "The .pipit file")->required();
   command.add_option("--runs", arguments.runs, "Runs to time; by default, a second's worth")
       ->check(CLI::Range(1, 100'000'000));
-  command.add_option("--streams", arguments.streams, "Instances that run at once, each with --threads of its own, on one copy of the weights")
+  command
+      .add_option(
+          "--streams", arguments.streams,
+          "Instances that run at once, each with --threads of its own, on one copy of the weights")
       ->check(CLI::Range(1, 256));
-  command.add_option("--fps", arguments.frames_per_second, "Start runs at this rate, as a camera would")->check(CLI::Range(0.1, 1e6));
+  command
+      .add_option("--fps", arguments.frames_per_second,
+                  "Start runs at this rate, as a camera would")
+      ->check(CLI::Range(0.1, 1e6));
   command.add_flag("--json", arguments.json, "Print one JSON object");
   command.add_flag("--profile", arguments.profile, "List each step's kernel, time and GFLOP/s");
   command.add_flag("--io-on-device", arguments.is_io_on_device,

@@ -54,7 +54,9 @@ void Session::create(const RunSettings& settings, const pipit_instance* weights_
     pins.push_back({nodes[index].c_str(), find_library(backend_->device(), library)});
   }
 
-  check(instance_.create(*model_, {backend_->context(), libraries, pins, weights_of}, &memory_));
+  check(instance_.create(*model_,
+                         {backend_->context(), libraries, pins, weights_of, settings.step_by_step},
+                         &memory_));
   backend_->save_plans();
   program_ = programs().front();
 }
@@ -120,7 +122,8 @@ void Session::set_random_inputs() {
     for (size_t left = input.bytes / element_bytes(type); left > 0;) {
       std::vector<float> numbers(std::min<size_t>(left, 16384), 1);
       if (is_floating(type))
-        std::ranges::generate(numbers, [&] { return std::uniform_real_distribution<float>(-1, 1)(random); });
+        std::ranges::generate(numbers,
+                              [&] { return std::uniform_real_distribution<float>(-1, 1)(random); });
       const auto converted = compiler::Constant::of(numbers, {std::ssize(numbers)}).converted(type);
       next = std::ranges::copy(converted.bytes(), next).out;
       left -= numbers.size();

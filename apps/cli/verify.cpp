@@ -12,6 +12,18 @@ double rounding_of(pipit_type type) {
   return type == PIPIT_BF16 ? 0x1p-8 : 0;
 }
 
+/// A group hides its inner tensors, so the search starts on an instance that runs step by step.
+std::string locate_difference(const Session& shipped, const Baseline& baseline,
+                              const VerifyArguments& arguments) {
+  RunSettings settings = arguments.settings;
+  settings.step_by_step = true;
+  Session stepwise(shipped, settings);
+  std::vector<io::Array> inputs;
+  for (const pipit_tensor& input : shipped.inputs()) inputs.push_back(array_of(input));
+  stepwise.set_inputs(inputs);
+  return baseline.find_first_difference(stepwise, arguments.tolerance);
+}
+
 void verify_selected(Session& session, const OnnxModel& source, const VerifyArguments& arguments) {
   const Baseline baseline(source, session);
   check(session.instance().reset_state());
@@ -25,9 +37,10 @@ void verify_selected(Session& session, const OnnxModel& source, const VerifyArgu
                  std::span(output.shape.dims, output.shape.rank), error);
     matches &= is_close;
   }
-  if (!matches)
-    fail("{} differs from {}{}", arguments.model, arguments.source,
-         baseline.find_first_difference(session, arguments.tolerance));
+  if (matches) return;
+  std::string finding = locate_difference(session, baseline, arguments);
+  if (finding.empty()) finding = baseline.find_first_difference(session, arguments.tolerance);
+  fail("{} differs from {}{}", arguments.model, arguments.source, finding);
 }
 
 }  // namespace

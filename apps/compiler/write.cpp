@@ -82,9 +82,9 @@ class ProgramWriter {
     }
     std::vector<fb::Group> groups;
     for (const auto [first, last] : schedule_.groups) groups.emplace_back(first, last - first + 1);
-    return fb::CreateProgramDirect(builder_, schedule_.device, &tensors_, &steps, unless_empty(groups), &inputs,
-                                   &outputs, schedule_.arena_bytes, schedule_.live_bytes,
-                                   schedule_.port_bytes, constant_bytes_);
+    return fb::CreateProgramDirect(builder_, schedule_.device, &tensors_, &steps,
+                                   unless_empty(groups), &inputs, &outputs, schedule_.arena_bytes,
+                                   schedule_.live_bytes, schedule_.port_bytes, constant_bytes_);
   }
 
  private:

@@ -37,7 +37,8 @@ std::optional<Step> in_cudnn_terms(Step step) {
     std::swap(step.inputs[1].strides[0], step.inputs[1].strides[1]);
   }
   // Some engines accept weights with other strides, and then misread them.
-  if (has_weights(step.op) && !has_strides_of(step.inputs[1], with_dense_strides(step.inputs[1], 1)))
+  if (has_weights(step.op) &&
+      !has_strides_of(step.inputs[1], with_dense_strides(step.inputs[1], 1)))
     return std::nullopt;
   return step.op == Op::reduce ? as_pool(step) : step;
 }

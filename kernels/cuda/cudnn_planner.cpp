@@ -52,7 +52,8 @@ bool is_open(const Step& step, Route route) {
   if (route == Route::bare) return true;
   const auto& stages = step.epilogue;
   const bool fuses = !stages.empty() && std::ranges::all_of(stages, [&](const Stage& stage) {
-    return has_pointwise_mode(stage) && (!takes_operand(stage.function) || is_plain_operand(stage.operand, step.output()));
+    return has_pointwise_mode(stage) &&
+           (!takes_operand(stage.function) || is_plain_operand(stage.operand, step.output()));
   });
   if (route == Route::fused) return fuses;
   return fuses && stages.size() >= 2 && stages[0].function == Function::add &&

@@ -17,7 +17,8 @@ bool is_outermost(const Tensor& tensor, int axis) {
 
 class Copy : public Planned {
  public:
-  Copy(const Step& step, const DeviceContext& context) : Planned(context), from_(step.inputs[0]), to_(step.output()) {
+  Copy(const Step& step, const DeviceContext& context)
+      : Planned(context), from_(step.inputs[0]), to_(step.output()) {
     if (element_bytes(to_.type) != sizeof(float)) return;
     // The lines run along the outermost of the long axes.
     const int32_t longest = std::ranges::max(to_.shape);
@@ -57,7 +58,8 @@ class Copy : public Planned {
     };
     for (int64_t left = product(shape, to_.rank); left > 0; --left) {
       routines.copy(address(from_, band.input), address(to_, band.output), box);
-      for (int axis = to_.rank - 1; axis >= 0 && ++index[axis] == shape[axis]; --axis) index[axis] = 0;
+      for (int axis = to_.rank - 1; axis >= 0 && ++index[axis] == shape[axis]; --axis)
+        index[axis] = 0;
     }
   }
 

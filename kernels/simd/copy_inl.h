@@ -7,9 +7,10 @@ struct Matrices {
 
 HWY_INLINE void copy_rows(const float* from, float* to, const Matrices& m) {
   for (ptrdiff_t row = 0; row < m.rows; ++row, from += m.from_row, to += m.to_row) {
-    for_each_vector(static_cast<int>(m.columns), [&](ptrdiff_t column, auto part) PIPIT_INLINE_LAMBDA {
-      part.write(m.from_column == 0 ? splat(*from) : part.read(from + column), to + column);
-    });
+    for_each_vector(
+        static_cast<int>(m.columns), [&](ptrdiff_t column, auto part) PIPIT_INLINE_LAMBDA {
+          part.write(m.from_column == 0 ? splat(*from) : part.read(from + column), to + column);
+        });
   }
 }
 
@@ -19,11 +20,14 @@ HWY_INLINE void interleave(const float* from, float* to, const Matrices& m) {
   for (ptrdiff_t next = 0; next < m.rows; next += lanes) {
     // The last vector may repeat some rows.
     const ptrdiff_t row = std::min(next, m.rows - lanes);
-    const auto column = [&](int i) PIPIT_INLINE_LAMBDA { return load(from + i * m.from_column + row); };
+    const auto column = [&](int i)
+                            PIPIT_INLINE_LAMBDA { return load(from + i * m.from_column + row); };
     float* const target = to + row * Columns;
     if constexpr (Columns == 2) hn::StoreInterleaved2(column(0), column(1), floats, target);
-    if constexpr (Columns == 3) hn::StoreInterleaved3(column(0), column(1), column(2), floats, target);
-    if constexpr (Columns == 4) hn::StoreInterleaved4(column(0), column(1), column(2), column(3), floats, target);
+    if constexpr (Columns == 3)
+      hn::StoreInterleaved3(column(0), column(1), column(2), floats, target);
+    if constexpr (Columns == 4)
+      hn::StoreInterleaved4(column(0), column(1), column(2), column(3), floats, target);
   }
 }
 
@@ -100,7 +104,8 @@ void copy(const float* from, float* to, const Box& whole) {
     each(interleave<3>);
   } else if (tuple == 4) {
     each(interleave<4>);
-  } else if (turns && std::min<ptrdiff_t>(m.rows, lanes) * std::min<ptrdiff_t>(m.columns, lanes) >= 3 * lanes) {
+  } else if (turns && std::min<ptrdiff_t>(m.rows, lanes) * std::min<ptrdiff_t>(m.columns, lanes) >=
+                          3 * lanes) {
     each(transpose);
   } else {
     each(copy_plainly);

@@ -21,16 +21,18 @@ class Depthwise : public Planned {
         slide_ = &slide;
     }
     taps_ = (slide_ != nullptr ? across.size : down.size) * across.size;
-    offer_bands(Fit::preferred, banding_of_images(pixels_, pixels_.step.output().shape[0] * width() * (taps_ + 8)));
+    offer_bands(Fit::preferred,
+                banding_of_images(pixels_, pixels_.step.output().shape[0] * width() * (taps_ + 8)));
     offer.packed_bytes = sizeof(float) * taps_ * width();
     offer.packed_format = format_of(routines, pixels_.step.inputs[1], taps_);
   }
 
   void pack(DeviceContext& /*context*/) const {
-// A window of fewer lines than the routine has gets zeros for the rest.
-std::fill_n(packed, taps_ * width(), 0.0F);
+    // A window of fewer lines than the routine has gets zeros for the rest.
+    std::fill_n(packed, taps_ * width(), 0.0F);
     for (int64_t first = 0; first < channels_; first += routines.lanes) {
-      pack_panel(routines, pixels_.step.inputs[1], {}, {first, std::min<int64_t>(first + routines.lanes, channels_)},
+      pack_panel(routines, pixels_.step.inputs[1], {},
+                 {first, std::min<int64_t>(first + routines.lanes, channels_)},
                  packed + first * taps_);
     }
   }
@@ -40,14 +42,16 @@ std::fill_n(packed, taps_ * width(), 0.0F);
     const Epilogue epilogue = epilogue_of(pixels_.step, {}, band.output, false);
     const WindowAxis& down = pixels_.window[0];
     // Lines a dilation apart read the same lines of the input.
-    const bool shares_lines = slide_ != nullptr && down.size == slide_->size && down.stride == slide_->stride;
+    const bool shares_lines =
+        slide_ != nullptr && down.size == slide_->size && down.stride == slide_->stride;
     const int64_t apart = down.dilation, most = shares_lines ? slide_->most_lines : 1;
     for_each_matrix(band.lines, pixels_.output_height, [&](int64_t image, Range lines) {
       for (int64_t first = lines.first; first < lines.end; first += most * apart) {
         const int64_t end = std::min(first + most * apart, lines.end);
         for (int64_t y = first; y < std::min(first + apart, end); ++y) {
-          slide_ != nullptr ? slide(input, epilogue, band, image, y, static_cast<int>(divide_up(end - y, apart)))
-                            : add_taps(input, epilogue, image, y);
+          slide_ != nullptr
+              ? slide(input, epilogue, band, image, y, static_cast<int>(divide_up(end - y, apart)))
+              : add_taps(input, epilogue, image, y);
         }
         if (slide_ != nullptr) routines.finish_rest(epilogue, block_of(image, {first, end}));
       }
@@ -63,24 +67,34 @@ std::fill_n(packed, taps_ * width(), 0.0F);
   }
 
   /// A dilated window is a plain one on each of the images that every n-th pixel makes.
-  void slide(const Plane& input, const Epilogue& epilogue, const Band& band, int64_t image, int64_t y, int count) const {
+  void slide(const Plane& input, const Epilogue& epilogue, const Band& band, int64_t image,
+             int64_t y, int count) const {
     const auto& [down, across] = pixels_.window;
     const Lines lines = lines_of(pixels_, input, image, y * down.stride - down.pad_begin,
                                  (count - 1) * slide_->stride + down.size, down.dilation);
-    const Patch patch{block_of(image, {y, y + 1}), count, int64_t{down.dilation} * pixels_.output_width};
+    const Patch patch{block_of(image, {y, y + 1}), count,
+                      int64_t{down.dilation} * pixels_.output_width};
     const int apart = across.dilation;
     const int64_t next_input = (y + count - 1) * down.stride - down.pad_begin + down.size;
     const bool fetches = apart == 1 && y + count < pixels_.output_height;
-    const float* const input_ahead = fetches && band.input.data == nullptr && offer.banding.input_line > 0 && next_input >= 0 && next_input < pixels_.height
-        ? input.at((image * pixels_.height + next_input) * pixels_.width, 0) : nullptr;
-    const float* const output_ahead = fetches && band.output.data == nullptr && offer.banding.line > 0
-        ? epilogue.output.at(patch.block.row + int64_t{count} * pixels_.output_width, 0) : nullptr;
+    const float* const input_ahead =
+        fetches && band.input.data == nullptr && offer.banding.input_line > 0 && next_input >= 0 &&
+                next_input < pixels_.height
+            ? input.at((image * pixels_.height + next_input) * pixels_.width, 0)
+            : nullptr;
+    const float* const output_ahead =
+        fetches && band.output.data == nullptr && offer.banding.line > 0
+            ? epilogue.output.at(patch.block.row + int64_t{count} * pixels_.output_width, 0)
+            : nullptr;
     for (int x = 0; x < std::min(apart, pixels_.output_width); ++x) {
       const int64_t first = int64_t{x} - across.pad_begin, start = (first % apart + apart) % apart;
-      Lines own{{}, lines.pixel_stride * apart, static_cast<int>((first - start) / apart),
+      Lines own{{},
+                lines.pixel_stride * apart,
+                static_cast<int>((first - start) / apart),
                 static_cast<int>(divide_up(pixels_.width - start, apart))};
       for (int line = 0; line < Lines::most && own.width > 0; ++line) {
-        if (lines.starts[line] != nullptr) own.starts[line] = lines.starts[line] + start * lines.pixel_stride;
+        if (lines.starts[line] != nullptr)
+          own.starts[line] = lines.starts[line] + start * lines.pixel_stride;
       }
       Patch part = patch;
       part.block.row += x;
@@ -101,14 +115,18 @@ std::fill_n(packed, taps_ * width(), 0.0F);
       constexpr float zero = 0;
       routines.copy(&zero, sums.data, {{1, block.rows, channels_}, {}, {0, sums.row_stride, 1}});
       for (int tap = 0; tap < taps_; ++tap) {
-        const int64_t y = line * down.stride - down.pad_begin + int64_t{tap / across.size} * down.dilation,
+        const int64_t y = line * down.stride - down.pad_begin +
+                          int64_t{tap / across.size} * down.dilation,
                       shift = int64_t{tap % across.size} * across.dilation - across.pad_begin;
         const int64_t from = std::max(first, divide_up(-shift, across.stride)),
                       to = std::min(end, divide_up(pixels_.width - shift, across.stride));
         if (y < 0 || y >= pixels_.height || from >= to) continue;
-        routines.add_tap({input.at((image * pixels_.height + y) * pixels_.width + from * across.stride + shift, 0), input.row_stride * across.stride},
-                         packed + ptrdiff_t{tap} * routines.lanes, taps_, {sums.at(from - first, 0), sums.row_stride},
-                         static_cast<int>(to - from), channels_);
+        routines.add_tap(
+            {input.at((image * pixels_.height + y) * pixels_.width + from * across.stride + shift,
+                      0),
+             input.row_stride * across.stride},
+            packed + ptrdiff_t{tap} * routines.lanes, taps_,
+            {sums.at(from - first, 0), sums.row_stride}, static_cast<int>(to - from), channels_);
       }
       routines.finish(epilogue, block, sums);
     }

@@ -140,7 +140,8 @@ void run_head(const Head head, const Plane from, int rows, int columns) {
     const float* const source = from.data + row * from.row_stride;
     for_each_vector(columns, [&](ptrdiff_t column, auto part) PIPIT_INLINE_LAMBDA {
       const Vector x = part.read(source + column);
-      head.store_biased(head.bias != nullptr ? x + head.bias_at(column, part) : x, row, column, part);
+      head.store_biased(head.bias != nullptr ? x + head.bias_at(column, part) : x, row, column,
+                        part);
     });
   }
 }
@@ -152,15 +153,17 @@ void run_passes(const Epilogue& epilogue, const Block& block, const Plane* sourc
   const int columns = std::min(block.columns, piece_size), rows = piece_size / columns;
   for (ptrdiff_t row = 0; row < block.rows; row += rows) {
     for (ptrdiff_t column = 0; column < block.columns; column += columns) {
-      const Block piece{block.row + row, block.column + column, std::min<int>(rows, block.rows - row),
+      const Block piece{block.row + row, block.column + column,
+                        std::min<int>(rows, block.rows - row),
                         std::min<int>(columns, block.columns - column)};
       const Plane output = from_corner(epilogue.output, piece);
       Plane from = source != nullptr ? Plane{source->at(row, column), source->row_stride} : output;
       if (source != nullptr && (epilogue.has_head() || epilogue.rest.empty()))
         run_head(Head::of(epilogue, piece), std::exchange(from, output), piece.rows, piece.columns);
       for (const Epilogue::Later& stage : epilogue.rest) {
-        run_stage(stage, Pass{std::exchange(from, output), output, from_corner(stage.operand, piece),
-                              piece.rows, piece.columns}.joined());
+        run_stage(stage, Pass{std::exchange(from, output), output,
+                              from_corner(stage.operand, piece), piece.rows, piece.columns}
+                             .joined());
       }
     }
   }

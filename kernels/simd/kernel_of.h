@@ -47,7 +47,8 @@ template <class Class>
 void run_in_bands(const Class& kernel, std::byte* scratch, DeviceContext& context) {
   const Banding& banding = kernel.offer.banding;
   share_out(context, banding.pieces(), banding.work, [&](Range pieces, int task) {
-    kernel.run_band({.lines = banding.lines_of(pieces), .scratch = kernel.scratch_of(scratch, task)});
+    kernel.run_band(
+        {.lines = banding.lines_of(pieces), .scratch = kernel.scratch_of(scratch, task)});
   });
 }
 

@@ -48,7 +48,10 @@ class Lstm : public Planned {
   using Stages = std::initializer_list<Epilogue::Later>;
 
   int64_t panel_count() const { return divide_up(4 * int64_t{units_}, routines.panel); }
-  Range columns_of(int64_t panel) const { return {panel * routines.panel, std::min<int64_t>((panel + 1) * routines.panel, 4 * int64_t{units_})}; }
+  Range columns_of(int64_t panel) const {
+    return {panel * routines.panel,
+            std::min<int64_t>((panel + 1) * routines.panel, 4 * int64_t{units_})};
+  }
   int64_t scratch_size() const { return align_up(6 * int64_t{units_}); }
   int64_t length_of(int32_t batch) const {
     const Tensor& lengths = step_.inputs[R::lengths];
@@ -81,14 +84,15 @@ class Lstm : public Planned {
       hidden[unit] = at(step_.inputs[R::hidden], {batch, unit});
       cell[unit] = at(step_.inputs[R::cell], {batch, unit});
     }
-    
+
     const int64_t length = length_of(batch);
     for (int32_t time = 0; time < step_.output().shape[0]; ++time) {
       if (time < length) {
         const Epilogue gates{{memory}, &at(step_.inputs[R::gates], {time, batch})};
         for (int64_t panel = 0; panel < panel_count(); ++panel) {
           const Range columns = columns_of(panel);
-          routines.multiply({.data = hidden, .depth = units_}, packed + columns.first * units_, gates, {0, columns.first, 1, static_cast<int>(columns.size())}, {});
+          routines.multiply({.data = hidden, .depth = units_}, packed + columns.first * units_,
+                            gates, {0, columns.first, 1, static_cast<int>(columns.size())}, {});
         }
         open(admit, cell);
         open(keep, cell);

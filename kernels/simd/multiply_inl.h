@@ -172,7 +172,8 @@ class Sweeper {
   HWY_INLINE void fetch_part() {
     for (ptrdiff_t left = part_; left > 0 && run_ != sweep_->runs.end(); --left) {
       const float* const pixel = run_->data + done_ * sweep_->pixel_stride;
-      for (int channel = 0; channel < sweep_->channels; channel += cache_line) __builtin_prefetch(pixel + channel, 0, 2);
+      for (int channel = 0; channel < sweep_->channels; channel += cache_line)
+        __builtin_prefetch(pixel + channel, 0, 2);
       if (++done_ < run_->size) continue;
       done_ = 0;
       ++run_;
@@ -186,9 +187,10 @@ class Sweeper {
 };
 
 void multiply_positions(const Tiles& left, const float* panels, int depth, int positions, int rows,
-                        int columns, const Tiles& sums, const float* next_panels, std::span<const Sweep> sweeps) {
- InlineList<Sweeper, 3> sweepers;
- for (const Sweep& sweep : sweeps) sweepers.push_back({sweep, positions});
+                        int columns, const Tiles& sums, const float* next_panels,
+                        std::span<const Sweep> sweeps) {
+  InlineList<Sweeper, 3> sweepers;
+  for (const Sweep& sweep : sweeps) sweepers.push_back({sweep, positions});
   const Tiling tiling(rows, columns);
   const ptrdiff_t size = ptrdiff_t{depth} * vectors_for(columns) * lanes;
   Stack stack{.left = {.row_stride = left.tile_stride, .depth = depth},
@@ -199,8 +201,9 @@ void multiply_positions(const Tiles& left, const float* panels, int depth, int p
     stack.left.data = left.data + position * left.position_stride;
     stack.right = panels + position * size;
     stack.head.output = sums.data + position * sums.position_stride;
-    stack.ahead = reinterpret_cast<const char*>(position + 1 < positions ? stack.right + size : next_panels);
- for (Sweeper& sweeper : sweepers) sweeper.fetch_part();
- tiling.run(stack);
+    stack.ahead =
+        reinterpret_cast<const char*>(position + 1 < positions ? stack.right + size : next_panels);
+    for (Sweeper& sweeper : sweepers) sweeper.fetch_part();
+    tiling.run(stack);
   }
 }

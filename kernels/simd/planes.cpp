@@ -64,7 +64,9 @@ bool can_finish_in_place(const Step& step, bool take_residual) {
 }
 
 Dims matrix_at(const Tensor& tensor, int64_t index) {
-  return tensor.rank > 2 ? scalar::unravel(static_cast<int32_t>(index), tensor.shape, tensor.rank - 2) : Dims{};
+  return tensor.rank > 2
+             ? scalar::unravel(static_cast<int32_t>(index), tensor.shape, tensor.rank - 2)
+             : Dims{};
 }
 
 namespace {
@@ -112,8 +114,9 @@ void pack_panel(const Routines& routines, const Tensor& right, const Dims& matri
                 width = align_up(used, routines.lanes);
   constexpr float zero = 0;
   if (used < width) routines.copy(&zero, to + used, {{1, depth, width - used}, {}, {0, width, 1}});
-  routines.copy(floats_of(right) + right.offset_of(matrix) + columns.first * column_stride, to,
-                {{1, depth, used}, {0, right.strides[right.rank - 1], column_stride}, {0, width, 1}});
+  routines.copy(
+      floats_of(right) + right.offset_of(matrix) + columns.first * column_stride, to,
+      {{1, depth, used}, {0, right.strides[right.rank - 1], column_stride}, {0, width, 1}});
 }
 
 uint64_t format_of(const Routines& routines, const Tensor& weights, int32_t variant) {

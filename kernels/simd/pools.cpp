@@ -8,37 +8,59 @@ namespace {
 /// A window is folded down its columns into one line, and then along that.
 class Pool : public Planned {
  public:
-  Pool(const Step& step, const DeviceContext& context) : Planned(context), channels_(step.output().shape[1]) {
+  Pool(const Step& step, const DeviceContext& context)
+      : Planned(context), channels_(step.output().shape[1]) {
     const auto pixels = by_pixels(step);
     if (!pixels || !has_planes(pixels->step)) return;
     pixels_ = *pixels;
-    offer_bands(Fit::preferred, banding_of_images(pixels_, 8 * step.inputs[0].elements() + step.output().elements() * 4 * (int64_t{pixels_.window[0].size} + pixels_.window[1].size)),
+    offer_bands(Fit::preferred,
+                banding_of_images(
+                    pixels_, 8 * step.inputs[0].elements() +
+                                 step.output().elements() * 4 *
+                                     (int64_t{pixels_.window[0].size} + pixels_.window[1].size)),
                 int64_t{pixels_.width} * channels_);
   }
 
   void run_band(const Band& band) const {
     const Plane input = plane_of(pixels_.step.inputs[0], {}, band.input),
-                output = plane_of(pixels_.step.output(), {}, band.output), line{floats_of(band.scratch), channels_};
+                output = plane_of(pixels_.step.output(), {}, band.output),
+                line{floats_of(band.scratch), channels_};
     const auto& [down, across] = pixels_.window;
     const int64_t width = pixels_.width, output_width = pixels_.output_width;
     // The pixels whose windows lie wholly inside the line are folded together.
     const int64_t inner_first = divide_up(across.pad_begin, across.stride);
-    const int64_t inner_end = std::min(WindowAxis{across.size, across.stride, across.dilation, across.pad_begin, 0}.positions(width), output_width);
+    const int64_t inner_end = std::min(
+        WindowAxis{across.size, across.stride, across.dilation, across.pad_begin, 0}.positions(
+            width),
+        output_width);
     for (int64_t at = band.lines.first; at < band.lines.end; ++at) {
       const Taps rows = taps_of(down, at % pixels_.output_height, pixels_.height);
       const bool is_dense = input.row_stride == channels_;
-      routines.fold(pixels_.step.reduction,
-                    {{rows.count > 0 ? input.at((at / pixels_.output_height * pixels_.height + rows.first) * width, 0) : line.data, input.row_stride},
-                     line, is_dense ? 1 : pixels_.width, is_dense ? pixels_.width * channels_ : channels_, rows.count,
-                     down.dilation * width * input.row_stride, 1});
+      routines.fold(
+          pixels_.step.reduction,
+          {{rows.count > 0
+                ? input.at((at / pixels_.output_height * pixels_.height + rows.first) * width, 0)
+                : line.data,
+            input.row_stride},
+           line,
+           is_dense ? 1 : pixels_.width,
+           is_dense ? pixels_.width * channels_ : channels_,
+           rows.count,
+           down.dilation * width * input.row_stride,
+           1});
       for (int64_t x = 0, end = 0; x < output_width; x = end) {
         end = x == inner_first ? std::max(inner_end, x + 1) : x + 1;
         const Taps columns = taps_of(across, x, width);
-        const int64_t divisor = pixels_.step.count_padding ? int64_t{down.size} * across.size : int64_t{rows.count} * columns.count;
+        const int64_t divisor = pixels_.step.count_padding ? int64_t{down.size} * across.size
+                                                           : int64_t{rows.count} * columns.count;
         routines.fold(pixels_.step.reduction,
                       {{line.at(columns.first, 0), int64_t{across.stride} * channels_},
-                       {output.at(at * output_width + x, 0), output.row_stride}, static_cast<int>(end - x), channels_, columns.count,
-                       int64_t{across.dilation} * channels_, 1 / static_cast<float>(divisor)});
+                       {output.at(at * output_width + x, 0), output.row_stride},
+                       static_cast<int>(end - x),
+                       channels_,
+                       columns.count,
+                       int64_t{across.dilation} * channels_,
+                       1 / static_cast<float>(divisor)});
       }
     }
   }
@@ -54,7 +76,8 @@ class Pool : public Planned {
     const int64_t start = position * axis.stride - axis.pad_begin;
     const int64_t first = std::max<int64_t>(divide_up(-start, axis.dilation), 0),
                   end = std::min<int64_t>(divide_up(extent - start, axis.dilation), axis.size);
-    return first < end ? Taps{start + first * axis.dilation, static_cast<int>(end - first)} : Taps{};
+    return first < end ? Taps{start + first * axis.dilation, static_cast<int>(end - first)}
+                       : Taps{};
   }
 
   PixelStep pixels_;
@@ -66,7 +89,8 @@ class PixelReduction : public Planned {
  public:
   PixelReduction(const Step& step, const DeviceContext& context) : Planned(context), step_(step) {
     const int rank = step.output().rank;
-    if (step.reduction > Reduction::maximum || rank < 2 || step.axes != 1U << (rank - 2) || !has_planes(step))
+    if (step.reduction > Reduction::maximum || rank < 2 || step.axes != 1U << (rank - 2) ||
+        !has_planes(step))
       return;
     pixels_ = step.inputs[0].shape[rank - 2];
     channels_ = step.inputs[0].shape[rank - 1];
@@ -74,22 +98,34 @@ class PixelReduction : public Planned {
   }
 
   void run(std::byte* scratch, DeviceContext& context) const {
-    const int64_t images = step_.output().elements() / channels_, work = 4 * step_.inputs[0].elements();
+    const int64_t images = step_.output().elements() / channels_,
+                  work = 4 * step_.inputs[0].elements();
     const float scale = step_.reduction == Reduction::mean ? 1 / static_cast<float>(pixels_) : 1;
     const auto fold = [&](const Plane& from, Range rows, float* to, float factor) {
-      routines.fold(step_.reduction, {{from.at(rows.first, 0)}, {to}, 1, channels_, static_cast<int>(rows.size()), from.row_stride, factor});
+      routines.fold(step_.reduction, {{from.at(rows.first, 0)},
+                                      {to},
+                                      1,
+                                      channels_,
+                                      static_cast<int>(rows.size()),
+                                      from.row_stride,
+                                      factor});
     };
-    const auto plane_at = [](const Tensor& tensor, int64_t image) { return plane_of(tensor, matrix_at(tensor, image)); };
+    const auto plane_at = [](const Tensor& tensor, int64_t image) {
+      return plane_of(tensor, matrix_at(tensor, image));
+    };
     if (images > 1) {
       share_out(context, images, work, [&](Range range, int /*task*/) {
         for (int64_t image = range.first; image < range.end; ++image)
-          fold(plane_at(step_.inputs[0], image), {0, pixels_}, plane_at(step_.output(), image).at(0, 0), scale);
+          fold(plane_at(step_.inputs[0], image), {0, pixels_},
+               plane_at(step_.output(), image).at(0, 0), scale);
       });
       return;
     }
     // Each thread folds the pixels that it is likely to have made.
     const Plane parts{floats_of(scratch), part_size()};
-    share_out(context, pixels_, work, [&](Range range, int task) { fold(plane_of(step_.inputs[0]), range, parts.at(task, 0), 1); });
+    share_out(context, pixels_, work, [&](Range range, int task) {
+      fold(plane_of(step_.inputs[0]), range, parts.at(task, 0), 1);
+    });
     fold(parts, {0, tasks_for(threads, pixels_, work)}, floats_of(step_.output()), scale);
   }
 

@@ -31,14 +31,19 @@ class Product : public Planned {
     const int64_t channels = pixels_.step.inputs[0].shape[rank - 1];
     const int64_t fitting = is_resident() ? small_block / (channels + output.shape[rank - 1])
                                           : large_block / (channels * pixels_.window[1].stride);
-    block_rows_ = std::min(std::clamp<int64_t>(fitting / tile_rows, is_resident() ? 1 : 2, is_resident() ? 4 : 16) * tile_rows, rows_);
+    block_rows_ = std::min(
+        std::clamp<int64_t>(fitting / tile_rows, is_resident() ? 1 : 2, is_resident() ? 4 : 16) *
+            tile_rows,
+        rows_);
     taps_ = TapTable(pixels_, block_rows_);
 
     const int64_t work = product(output.shape, rank - 1) * packed_size();
     // oneDNN fills its vectors with several narrow groups at once.
     offer_bands(groups_ > 1 && columns_ < routines.lanes ? Fit::reluctant : Fit::preferred,
-                step.op == Op::matmul ? banding_of_rows(pixels_.step, work) : banding_of_images(pixels_, work),
-                taps_.scratch_floats() + (packs_once() ? 0 : std::min<int64_t>(routines.panel, width()) * depth_));
+                step.op == Op::matmul ? banding_of_rows(pixels_.step, work)
+                                      : banding_of_images(pixels_, work),
+                taps_.scratch_floats() +
+                    (packs_once() ? 0 : std::min<int64_t>(routines.panel, width()) * depth_));
     line_rows_ = product(output.shape, rank - 1) / offer.banding.lines();
     if (!packs_once()) return;
     offer.packed_bytes = sizeof(float) * packed_size() * (shares_right_ ? 1 : matrices());
@@ -60,21 +65,27 @@ class Product : public Planned {
     // A thread keeps its rows from step to step, unless the weights outweigh them.
     const int64_t rows = matrices() * rows_, uneven = -panel_count() % threads + threads;
     const bool by_columns = rows < 8 * threads ? panel_count() > 1
-                                               : groups_ * columns_ > 2 * rows && uneven % threads * 10 <= panel_count();
-    share_out(context, by_columns ? panel_count() : rows, offer.banding.work + 8 * packed_size(), [&](Range range, int task) {
-      multiply(by_columns ? Range{0, rows} : range, by_columns ? range : Range{0, panel_count()},
-               {.scratch = scratch_of(scratch, task)});
-    });
+                                               : groups_ * columns_ > 2 * rows &&
+                                                     uneven % threads * 10 <= panel_count();
+    share_out(context, by_columns ? panel_count() : rows, offer.banding.work + 8 * packed_size(),
+              [&](Range range, int task) {
+                multiply(by_columns ? Range{0, rows} : range,
+                         by_columns ? range : Range{0, panel_count()},
+                         {.scratch = scratch_of(scratch, task)});
+              });
   }
 
   void run_band(const Band& band) const {
-    multiply({band.lines.first * line_rows_, band.lines.end * line_rows_}, {0, panel_count()}, band);
+    multiply({band.lines.first * line_rows_, band.lines.end * line_rows_}, {0, panel_count()},
+             band);
   }
 
  private:
   bool packs_once() const { return pixels_.step.inputs[1].storage == Storage::constant; }
   bool is_resident() const { return packs_once() && packed_size() <= resident_weights; }
-  int64_t matrices() const { return product(pixels_.step.output().shape, pixels_.step.output().rank - 2); }
+  int64_t matrices() const {
+    return product(pixels_.step.output().shape, pixels_.step.output().rank - 2);
+  }
   /// Of one group.
   int64_t width() const { return align_up(columns_, routines.lanes); }
   int64_t group_panels() const { return divide_up(columns_, routines.panel); }
@@ -84,11 +95,13 @@ class Product : public Planned {
   Range columns_of(int64_t panel) const {
     const int64_t group = groups_ > 1 ? panel / group_panels() : 0,
                   first = (panel - (group > 0 ? group * group_panels() : 0)) * routines.panel;
-    return {group * columns_ + first, group * columns_ + std::min(first + routines.panel, columns_)};
+    return {group * columns_ + first,
+            group * columns_ + std::min(first + routines.panel, columns_)};
   }
 
   float* packed_panel(int64_t matrix, int64_t panel) const {
-    const int64_t first = columns_of(panel).first, padding = groups_ > 1 ? first / columns_ * (width() - columns_) : 0;
+    const int64_t first = columns_of(panel).first,
+                  padding = groups_ > 1 ? first / columns_ * (width() - columns_) : 0;
     return packed + (shares_right_ ? 0 : matrix * packed_size()) + (first + padding) * depth_;
   }
 
@@ -102,8 +115,11 @@ class Product : public Planned {
       for (int64_t first = rows.first, count = 0; first < rows.end; first += count) {
         // The last two blocks share the shortfall.
         const int64_t left = rows.end - first;
-        count = left <= block_rows_ ? left : std::min(block_rows_, align_up(left / 2, tile_rows / 2));
-        multiply_block(matrix, {first, first + count}, panels, taps_.left_of(pixels_, input, {first, first + count}, scratch), epilogue, scratch + taps_.scratch_floats(), first == rows.first);
+        count =
+            left <= block_rows_ ? left : std::min(block_rows_, align_up(left / 2, tile_rows / 2));
+        multiply_block(matrix, {first, first + count}, panels,
+                       taps_.left_of(pixels_, input, {first, first + count}, scratch), epilogue,
+                       scratch + taps_.scratch_floats(), first == rows.first);
       }
     });
   }
@@ -111,7 +127,8 @@ class Product : public Planned {
   void multiply_block(int64_t matrix, Range rows, Range panels, Left left, const Epilogue& epilogue,
                       float* spare, bool is_first) const {
     const auto block_of = [&](Range columns) {
-      return Block{rows.first, columns.first, static_cast<int>(rows.size()), static_cast<int>(columns.size())};
+      return Block{rows.first, columns.first, static_cast<int>(rows.size()),
+                   static_cast<int>(columns.size())};
     };
     for (int64_t panel = panels.first; panel < panels.end; ++panel) {
       const Range columns = columns_of(panel);
@@ -121,15 +138,18 @@ class Product : public Planned {
       if (packs_once()) {
         right = packed_panel(matrix, panel);
         if (is_first || !is_resident())
-          ahead = {packed_panel(matrix, panel + 1 < panels.end ? panel + 1 : panels.first), routines.panel * depth_};
+          ahead = {packed_panel(matrix, panel + 1 < panels.end ? panel + 1 : panels.first),
+                   routines.panel * depth_};
       } else {
-        pack_panel(routines, pixels_.step.inputs[1], matrix_at(pixels_.step.output(), matrix), columns, spare);
+        pack_panel(routines, pixels_.step.inputs[1], matrix_at(pixels_.step.output(), matrix),
+                   columns, spare);
       }
       routines.multiply(left, right, epilogue, block_of(columns), ahead);
       if (!is_resident()) routines.finish_rest(epilogue, block_of(columns));
     }
     if (is_resident())
-      routines.finish_rest(epilogue, block_of({columns_of(panels.first).first, columns_of(panels.end - 1).end}));
+      routines.finish_rest(
+          epilogue, block_of({columns_of(panels.first).first, columns_of(panels.end - 1).end}));
   }
 
   PixelStep pixels_;

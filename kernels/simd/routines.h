@@ -115,7 +115,8 @@ struct SlideRoutine {
   int size, stride, most_lines;
   /// The weights are [vector of channels][tap][lane]. It applies a head that has no residual,
   /// and fetches as much as it uses from `next_input` and `next_output`, unless they are null.
-  void (*slide)(const Lines& lines, const float* weights, const Epilogue& epilogue, const Patch& patch, const float* next_input, const float* next_output);
+  void (*slide)(const Lines& lines, const float* weights, const Epilogue& epilogue,
+                const Patch& patch, const float* next_input, const float* next_output);
 };
 
 /// to[row] = the reduction of from[row] and the `taps` - 1 rows that follow it `tap_stride` apart.
@@ -148,11 +149,13 @@ struct Routines {
                    const Block& block, Ahead ahead);
   /// Plain products of `rows` tiles with one panel, for each position.
   void (*multiply_positions)(const Tiles& left, const float* panels, int depth, int positions,
-                             int rows, int columns, const Tiles& sums, const float* next_panels, std::span<const Sweep> sweeps);
+                             int rows, int columns, const Tiles& sums, const float* next_panels,
+                             std::span<const Sweep> sweeps);
   /// For m = 2, 4 and 6.
   std::array<WinogradRoutines, 3> winograd;
   std::array<SlideRoutine, 5> slides;
-  /// Adds `pixels` rows of `from`, times one row of weights as `slides` have them, to those of `to`.
+  /// Adds `pixels` rows of `from`, times one row of weights as `slides` have them, to those of
+  /// `to`.
   void (*add_tap)(const Plane& from, const float* weights, int taps, const Plane& to, int pixels,
                   int channels);
   void (*fold)(Reduction reduction, const Fold& fold);

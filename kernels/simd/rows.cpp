@@ -21,9 +21,15 @@ class Rows : public Planned {
     }
     columns_ = step.output().shape[last];
     rows_ = last > 0 ? step.output().shape[last - 1] : 1;
-    const int64_t passes = step.epilogue.size() + (step.op == Op::elementwise ? 0 : 3), work = 5 * passes * step.output().elements();
+    const int64_t passes = step.epilogue.size() + (step.op == Op::elementwise ? 0 : 3),
+                  work = 5 * passes * step.output().elements();
     offer_bands(Fit::preferred,
-                is_one_run() ? Banding{.input_line = 1, .line = 1, .input_height = columns_, .height = columns_, .lines_at_once = 256, .work = work}
+                is_one_run() ? Banding{.input_line = 1,
+                                       .line = 1,
+                                       .input_height = columns_,
+                                       .height = columns_,
+                                       .lines_at_once = 256,
+                                       .work = work}
                              : banding_of_rows(step, work),
                 turns_rows() ? block_size : 0);
   }
@@ -31,18 +37,22 @@ class Rows : public Planned {
   void run_band(const Band& band) const {
     const auto planes_at = [&](int64_t matrix) {
       const Dims index = matrix_at(step_.output(), matrix);
-      return std::pair{plane_of(step_.inputs[0], index, band.input), epilogue_of(step_, index, band.output)};
+      return std::pair{plane_of(step_.inputs[0], index, band.input),
+                       epilogue_of(step_, index, band.output)};
     };
     if (is_one_run()) {
       const auto [input, epilogue] = planes_at(0);
-      routines.finish(epilogue, {0, band.lines.first, 1, static_cast<int>(band.lines.size())}, {input.at(0, band.lines.first)});
+      routines.finish(epilogue, {0, band.lines.first, 1, static_cast<int>(band.lines.size())},
+                      {input.at(0, band.lines.first)});
       return;
     }
-    const int64_t most = step_.op == Op::elementwise ? rows_ : std::max(block_size / align_up(columns_, 16), 8);
+    const int64_t most =
+        step_.op == Op::elementwise ? rows_ : std::max(block_size / align_up(columns_, 16), 8);
     for_each_matrix(band.lines, rows_, [&](int64_t matrix, Range rows) {
       const auto [input, epilogue] = planes_at(matrix);
       for (int64_t row = rows.first; row < rows.end; row += most) {
-        run_block({input.at(row, 0), input.row_stride}, epilogue, {row, 0, static_cast<int>(std::min(most, rows.end - row)), columns_},
+        run_block({input.at(row, 0), input.row_stride}, epilogue,
+                  {row, 0, static_cast<int>(std::min(most, rows.end - row)), columns_},
                   floats_of(band.scratch));
       }
     });
@@ -53,15 +63,19 @@ class Rows : public Planned {
   /// Short rows fill vectors better as columns.
   bool turns_rows() const { return step_.op == Op::softmax && columns_ <= routines.lanes; }
 
-  void run_block(const Plane& from, const Epilogue& epilogue, const Block& block, float* scratch) const {
+  void run_block(const Plane& from, const Epilogue& epilogue, const Block& block,
+                 float* scratch) const {
     const Plane to{epilogue.output.at(block.row, 0), epilogue.output.row_stride};
     if (step_.op == Op::elementwise) {
       routines.finish(epilogue, block, from);
     } else if (turns_rows()) {
       const Plane turned{scratch, block_size / 16};
-      routines.copy(from.data, scratch, {{1, columns_, block.rows}, {0, 1, from.row_stride}, {0, turned.row_stride, 1}});
+      routines.copy(
+          from.data, scratch,
+          {{1, columns_, block.rows}, {0, 1, from.row_stride}, {0, turned.row_stride, 1}});
       routines.softmax_columns(turned, turned, columns_, block.rows);
-      routines.copy(scratch, to.data, {{1, block.rows, columns_}, {0, 1, turned.row_stride}, {0, to.row_stride, 1}});
+      routines.copy(scratch, to.data,
+                    {{1, block.rows, columns_}, {0, 1, turned.row_stride}, {0, to.row_stride, 1}});
     } else if (step_.op == Op::softmax) {
       routines.softmax_rows(from, to, block.rows, columns_);
     } else {
@@ -90,13 +104,16 @@ class SoftmaxAcross : public Planned {
 
   void run(std::byte* /*scratch*/, DeviceContext& context) const {
     const int32_t rows = output_.shape[output_.rank - 2], columns = output_.shape[output_.rank - 1];
-    share_out(context, output_.elements() / rows, 16 * output_.elements(), [&](Range all, int /*task*/) {
-      for_each_matrix(all, columns, [&](int64_t matrix, Range own) {
-        const Dims index = matrix_at(output_, matrix);
-        const Plane from = plane_of(input_, index), to = plane_of(output_, index);
-        routines.softmax_columns({from.at(0, own.first), from.row_stride}, {to.at(0, own.first), to.row_stride}, rows, static_cast<int>(own.size()));
-      });
-    });
+    share_out(context, output_.elements() / rows, 16 * output_.elements(),
+              [&](Range all, int /*task*/) {
+                for_each_matrix(all, columns, [&](int64_t matrix, Range own) {
+                  const Dims index = matrix_at(output_, matrix);
+                  const Plane from = plane_of(input_, index), to = plane_of(output_, index);
+                  routines.softmax_columns({from.at(0, own.first), from.row_stride},
+                                           {to.at(0, own.first), to.row_stride}, rows,
+                                           static_cast<int>(own.size()));
+                });
+              });
   }
 
  private:

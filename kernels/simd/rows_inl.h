@@ -38,11 +38,12 @@ void softmax_rows(const Plane& from, const Plane& to, int rows, int columns) {
       const float* const source = from.at(first + row, 0);
       float* const target = to.at(first + row, 0);
       const Vector peak = totals[row];
-      totals[row] = splat(1) / sum_of(columns, [&](ptrdiff_t column, auto part) PIPIT_INLINE_LAMBDA {
-        const Vector power = fading_exp_of(part.read(source + column) - peak);
-        part.write(power, target + column);
-        return power;
-      });
+      totals[row] =
+          splat(1) / sum_of(columns, [&](ptrdiff_t column, auto part) PIPIT_INLINE_LAMBDA {
+            const Vector power = fading_exp_of(part.read(source + column) - peak);
+            part.write(power, target + column);
+            return power;
+          });
     }
     for (ptrdiff_t row = 0; row < count; ++row) {
       float* const target = to.at(first + row, 0);
@@ -61,7 +62,8 @@ void softmax_columns(const Plane& from, const Plane& to, int rows, int columns) 
     const float* const source = from.at(0, column);
     float* const target = to.at(0, column);
     Vector peak = splat(-infinity), sum = splat(0);
-    for (ptrdiff_t row = 0; row < rows; ++row) peak = hn::Max(peak, part.read(source + row * source_stride));
+    for (ptrdiff_t row = 0; row < rows; ++row)
+      peak = hn::Max(peak, part.read(source + row * source_stride));
     for (ptrdiff_t row = 0; row < rows; ++row) {
       const Vector power = fading_exp_of(part.read(source + row * source_stride) - peak);
       part.write(power, target + row * target_stride);
@@ -81,7 +83,8 @@ void normalize(const Plane& from, const Plane& to, int rows, int columns, bool c
     Vector means[rows_at_once], scales[rows_at_once];
     for (ptrdiff_t row = 0; row < height; ++row) {
       const float* const source = from.at(first + row, 0);
-      const auto value = [&](ptrdiff_t column, auto part) PIPIT_INLINE_LAMBDA { return part.read(source + column); };
+      const auto value = [&](ptrdiff_t column, auto part)
+                             PIPIT_INLINE_LAMBDA { return part.read(source + column); };
       means[row] = centres ? sum_of(columns, value) / count : splat(0);
     }
     for (ptrdiff_t row = 0; row < height; ++row) {

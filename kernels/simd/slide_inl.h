@@ -31,7 +31,9 @@ class Slider {
 
   HWY_INLINE void move_on() {
     unroll<Height>([&](int line) PIPIT_INLINE_LAMBDA {
-      unroll<open - 1>([&](int i) PIPIT_INLINE_LAMBDA { sums_[line][open - 1 - i] = sums_[line][open - 2 - i]; });
+      unroll<open - 1>([&](int i) PIPIT_INLINE_LAMBDA {
+        sums_[line][open - 1 - i] = sums_[line][open - 2 - i];
+      });
       sums_[line][0] = bias_;
     });
   }
@@ -43,22 +45,25 @@ class Slider {
 };
 
 template <int Size, int Stride, int Height>
-HWY_NOINLINE void slide_lines(const Lines& lines, const float* HWY_RESTRICT weights, const Head head,
- const Patch patch, const float* next_input, const float* next_output) {
+HWY_NOINLINE void slide_lines(const Lines& lines, const float* HWY_RESTRICT weights,
+                              const Head head, const Patch patch, const float* next_input,
+                              const float* next_output) {
   using Window = Slider<Size, Stride, Height>;
   const float* starts[Window::span];
   std::copy_n(lines.starts.begin(), Window::span, starts);
   const ptrdiff_t pixel_stride = lines.pixel_stride, first_x = lines.first_x,
-                  line_stride = patch.line_rows * head.output_stride, output_stride = patch.pixel_rows * head.output_stride;
+                  line_stride = patch.line_rows * head.output_stride,
+                  output_stride = patch.pixel_rows * head.output_stride;
   const auto width = static_cast<size_t>(lines.width);
-  
+
   for (ptrdiff_t channel = 0; channel < patch.block.columns; channel += lanes) {
     const Part part(patch.block.columns - channel);
     Window window(weights + channel * Size * Size, head.bias_at(channel, part));
     ptrdiff_t x = first_x;
     for (ptrdiff_t pixel = 1 - Window::open; pixel < patch.block.rows; ++pixel) {
       unroll<Stride>([&](int phase) PIPIT_INLINE_LAMBDA {
-        if (HWY_LIKELY(static_cast<size_t>(x) < width)) window.add(starts, x * pixel_stride + channel, phase, part);
+        if (HWY_LIKELY(static_cast<size_t>(x) < width))
+          window.add(starts, x * pixel_stride + channel, phase, part);
         ++x;
       });
       if (HWY_LIKELY(pixel >= 0)) {
@@ -68,8 +73,13 @@ HWY_NOINLINE void slide_lines(const Lines& lines, const float* HWY_RESTRICT weig
         float* const target = head.output + pixel * output_stride + channel;
         Vector results[Height];
         unroll<Height>([&](int line) PIPIT_INLINE_LAMBDA { results[line] = window.oldest(line); });
-        if (head.clamps) unroll<Height>([&](int line) PIPIT_INLINE_LAMBDA { results[line] = clamp(results[line], head.low, head.high); });
-        unroll<Height>([&](int line) PIPIT_INLINE_LAMBDA { part.write(results[line], target + line * line_stride); });
+        if (head.clamps)
+          unroll<Height>([&](int line) PIPIT_INLINE_LAMBDA {
+            results[line] = clamp(results[line], head.low, head.high);
+          });
+        unroll<Height>([&](int line) PIPIT_INLINE_LAMBDA {
+          part.write(results[line], target + line * line_stride);
+        });
       }
       window.move_on();
     }
@@ -77,11 +87,15 @@ HWY_NOINLINE void slide_lines(const Lines& lines, const float* HWY_RESTRICT weig
 }
 
 template <int Size, int Stride, int Height>
-void slide(const Lines& lines, const float* weights, const Epilogue& epilogue, const Patch& patch, const float* next_input, const float* next_output) {
- if constexpr (Height > 1) {
-    if (patch.lines < Height) return slide<Size, Stride, Height - 1>(lines, weights, epilogue, patch, next_input, next_output);
+void slide(const Lines& lines, const float* weights, const Epilogue& epilogue, const Patch& patch,
+           const float* next_input, const float* next_output) {
+  if constexpr (Height > 1) {
+    if (patch.lines < Height)
+      return slide<Size, Stride, Height - 1>(lines, weights, epilogue, patch, next_input,
+                                             next_output);
   }
-  slide_lines<Size, Stride, Height>(lines, weights, Head::of(epilogue, patch.block), patch, next_input, next_output);
+  slide_lines<Size, Stride, Height>(lines, weights, Head::of(epilogue, patch.block), patch,
+                                    next_input, next_output);
 }
 
 /// As many as have registers for their sums and for a column of the input.
@@ -99,7 +113,9 @@ void add_tap(const Plane& from, const float* weights, int taps, const Plane& to,
     const float* const source = from.at(pixel, 0);
     float* const target = to.at(pixel, 0);
     for_each_vector(channels, [&](ptrdiff_t channel, auto part) PIPIT_INLINE_LAMBDA {
-      part.write(hn::MulAdd(part.read(source + channel), load(weights + channel * taps), part.read(target + channel)), target + channel);
+      part.write(hn::MulAdd(part.read(source + channel), load(weights + channel * taps),
+                            part.read(target + channel)),
+                 target + channel);
     });
   }
 }
@@ -108,7 +124,8 @@ void add_tap(const Plane& from, const float* weights, int taps, const Plane& to,
 template <bool IsMaximum, int Count, class AnyPart>
 HWY_INLINE void fold_vectors(const Fold& fold, const float* from, float* to, AnyPart part) {
   constexpr int run = 64;
-  const auto combine = [](Vector a, Vector b) PIPIT_INLINE_LAMBDA { return IsMaximum ? hn::Max(a, b) : a + b; };
+  const auto combine = [](Vector a, Vector b)
+                           PIPIT_INLINE_LAMBDA { return IsMaximum ? hn::Max(a, b) : a + b; };
   Vector totals[Count];
   unroll<Count>([&](int i) PIPIT_INLINE_LAMBDA { totals[i] = splat(IsMaximum ? -infinity : 0); });
   for (int left = fold.taps; left > 0; left -= run, from += fold.tap_stride) {
@@ -116,7 +133,9 @@ HWY_INLINE void fold_vectors(const Fold& fold, const float* from, float* to, Any
     unroll<Count>([&](int i) PIPIT_INLINE_LAMBDA { sums[i] = part.read(from + i * lanes); });
     for (int tap = std::min(left, run); tap > 1; --tap) {
       from += fold.tap_stride;
-      unroll<Count>([&](int i) PIPIT_INLINE_LAMBDA { sums[i] = combine(sums[i], part.read(from + i * lanes)); });
+      unroll<Count>([&](int i) PIPIT_INLINE_LAMBDA {
+        sums[i] = combine(sums[i], part.read(from + i * lanes));
+      });
     }
     unroll<Count>([&](int i) PIPIT_INLINE_LAMBDA { totals[i] = combine(totals[i], sums[i]); });
   }

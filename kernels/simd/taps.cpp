@@ -36,22 +36,27 @@ void TapTable::fill(const PixelStep& pixels, const Plane& line, int64_t first_x,
     if (joined_ == 1) return cursor.zeros;
     const float* const start = cursor.spare;
     for (const int64_t end = x + joined_; x < end; ++x)
-      cursor.spare = std::copy_n(x >= 0 && x < width ? line.at(x, 0) : cursor.zeros, channels_, cursor.spare);
+      cursor.spare =
+          std::copy_n(x >= 0 && x < width ? line.at(x, 0) : cursor.zeros, channels_, cursor.spare);
     return start;
   };
   int64_t first = 0;
-  for (; first < count && first_x + first * stride < 0; ++first) starts[first] = at_edge(first_x + first * stride);
+  for (; first < count && first_x + first * stride < 0; ++first)
+    starts[first] = at_edge(first_x + first * stride);
   for (; count > first && first_x + (count - 1) * stride + joined_ > width; --count)
     starts[count - 1] = at_edge(first_x + (count - 1) * stride);
   if (first == count) return;
   const float* const inside = line.at(first_x + first * stride, 0);
   const ptrdiff_t step = stride * line.row_stride;
-  for (ptrdiff_t index = first, offset = 0; index < count; ++index, offset += step) starts[index] = inside + offset;
+  for (ptrdiff_t index = first, offset = 0; index < count; ++index, offset += step)
+    starts[index] = inside + offset;
 }
 
-Left TapTable::left_of(const PixelStep& pixels, const Plane& input, Range rows, float* scratch) const {
+Left TapTable::left_of(const PixelStep& pixels, const Plane& input, Range rows,
+                       float* scratch) const {
   const auto depth = static_cast<int>(joined_ * channels_ / pixels.step.groups);
-  if (is_pointwise()) return {.data = input.at(rows.first, 0), .row_stride = input.row_stride, .depth = depth};
+  if (is_pointwise())
+    return {.data = input.at(rows.first, 0), .row_stride = input.row_stride, .depth = depth};
   const auto& [down, across] = pixels.window;
   auto** const table = reinterpret_cast<const float**>(scratch + zeros_size());
   Cursor cursor{scratch, scratch + zeros_size() + table_size()};
@@ -62,12 +67,16 @@ Left TapTable::left_of(const PixelStep& pixels, const Plane& input, Range rows, 
     const float** starts = std::exchange(next, next + run.size());
     for (int64_t tap_y = 0, y = top; tap_y < down.size; ++tap_y, y += down.dilation) {
       const bool is_inside = y >= 0 && y < pixels.height;
-      const Plane line{is_inside ? input.at((image * pixels.height + y) * pixels.width, 0) : nullptr, input.row_stride};
+      const Plane line{
+          is_inside ? input.at((image * pixels.height + y) * pixels.width, 0) : nullptr,
+          input.row_stride};
       for (int64_t tap_x = 0; tap_x < across.size; tap_x += joined_, starts += most_rows_)
-        fill(pixels, line, run.first * across.stride - across.pad_begin + tap_x * across.dilation, run.size(), starts, cursor);
+        fill(pixels, line, run.first * across.stride - across.pad_begin + tap_x * across.dilation,
+             run.size(), starts, cursor);
     }
   });
-  return {.starts = table, .tap_stride = most_rows_, .taps = static_cast<int>(taps_), .depth = depth};
+  return {
+      .starts = table, .tap_stride = most_rows_, .taps = static_cast<int>(taps_), .depth = depth};
 }
 
 }  // namespace pipit::simd

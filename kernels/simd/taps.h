@@ -27,7 +27,9 @@ class TapTable {
 
   int64_t zeros_size() const { return is_pointwise() ? 0 : align_up(joined_ * channels_, 16); }
   int64_t table_size() const { return align_up(taps_ * most_rows_ * 2, 16); }
-  int64_t spare_size() const { return joined_ > 1 ? align_up(most_rows_ * taps_ * joined_ * channels_, 16) : 0; }
+  int64_t spare_size() const {
+    return joined_ > 1 ? align_up(most_rows_ * taps_ * joined_ * channels_, 16) : 0;
+  }
 
   void fill(const PixelStep& pixels, const Plane& line, int64_t first_x, int64_t count,
             const float** starts, Cursor& cursor) const;

@@ -60,7 +60,8 @@ constexpr int cache_line = 16;
 /// Starts to bring `Count` floats into L2, and moves on past them. Any address will do.
 template <int Count>
 HWY_INLINE void fetch_on(const float*& at) {
-  unroll<(Count + cache_line - 1) / cache_line>([&](int line) { __builtin_prefetch(at + line * cache_line, 0, 2); });
+  unroll<(Count + cache_line - 1) / cache_line>(
+      [&](int line) { __builtin_prefetch(at + line * cache_line, 0, 2); });
   at += Count;
 }
 

@@ -49,7 +49,8 @@ class Winograd : public Planned {
       for (int64_t panel = range.first; panel < range.end; ++panel) {
         const Range columns = columns_of(panel);
         pack_panel(routines, pixels_.step.inputs[1], {}, columns, packed_panel(panel));
-        transforms().transform_weights(packed_panel(panel), channels_ * align_up(columns.size(), routines.lanes));
+        transforms().transform_weights(packed_panel(panel),
+                                       channels_ * align_up(columns.size(), routines.lanes));
       }
     });
   }
@@ -57,10 +58,11 @@ class Winograd : public Planned {
   void run(std::byte* scratch, DeviceContext& context) const {
     const int64_t tiles = tiles_for(m_);
     const bool by_panels = tiles < threads * 16 && panel_count() >= threads;
-    share_out(context, by_panels ? panel_count() : tiles, offer.banding.work, [&](Range range, int task) {
-      compute(by_panels ? Range{0, tiles} : range, by_panels ? range : Range{0, panel_count()},
-              {.scratch = scratch_of(scratch, task)});
-    });
+    share_out(
+        context, by_panels ? panel_count() : tiles, offer.banding.work, [&](Range range, int task) {
+          compute(by_panels ? Range{0, tiles} : range, by_panels ? range : Range{0, panel_count()},
+                  {.scratch = scratch_of(scratch, task)});
+        });
   }
 
   void run_band(const Band& band) const {
@@ -78,19 +80,24 @@ class Winograd : public Planned {
 
   int64_t tiles_for(int m) const {
     const int64_t height = pixels_.output_height, across = pixels_.output_width;
-    return pixels_.step.output().shape[0] / (height * across) * divide_up(height, m) * divide_up(across, m);
+    return pixels_.step.output().shape[0] / (height * across) * divide_up(height, m) *
+           divide_up(across, m);
   }
 
   int64_t work_for(int m) const {
-    const int64_t transformed = align_up<int64_t>(channels_, routines.lanes) + width(), tiles = tiles_for(m);
+    const int64_t transformed = align_up<int64_t>(channels_, routines.lanes) + width(),
+                  tiles = tiles_for(m);
     return int64_t{m + 2} * (m + 2) *
-           (std::max(tiles + 2, fewest_hiding_tiles) * channels_ * width() + tiles * transformed * transform_work);
+           (std::max(tiles + 2, fewest_hiding_tiles) * channels_ * width() +
+            tiles * transformed * transform_work);
   }
 
   Range columns_of(int64_t panel) const {
     return {panel * routines.panel, std::min<int64_t>((panel + 1) * routines.panel, outputs_)};
   }
-  float* packed_panel(int64_t panel) const { return packed + panel * routines.panel * positions() * channels_; }
+  float* packed_panel(int64_t panel) const {
+    return packed + panel * routines.panel * positions() * channels_;
+  }
 
   /// Positions lie an odd number of cache lines apart, or all would fall in one set of the cache.
   Tiles tiles_at(float* data, int64_t columns) const {
@@ -102,14 +109,17 @@ class Winograd : public Planned {
   int64_t sums_columns() const { return std::min(outputs_, routines.panel); }
   Tiles left_at(float* data) const {
     Tiles tiles = tiles_at(data, channels_);
-    tiles.position_stride = std::max(tiles.position_stride, tiles_at(data, sums_columns()).position_stride);
+    tiles.position_stride =
+        std::max(tiles.position_stride, tiles_at(data, sums_columns()).position_stride);
     return tiles;
   }
   int64_t left_size() const { return (positions() + 1) * left_at(nullptr).position_stride; }
-  int64_t sums_size() const { return positions() * tiles_at(nullptr, sums_columns()).position_stride; }
+  int64_t sums_size() const {
+    return positions() * tiles_at(nullptr, sums_columns()).position_stride;
+  }
 
-  /// Calls `visit(image, top line, first pixel, count, their part of tiles)` for the block's runs of
-  /// tiles side by side.
+  /// Calls `visit(image, top line, first pixel, count, their part of tiles)` for the block's runs
+  /// of tiles side by side.
   template <class Visit>
   void for_each_run(Range block, Tiles tiles, const Visit& visit) const {
     const int64_t down = offer.banding.pieces_of_image();
@@ -123,25 +133,33 @@ class Winograd : public Planned {
     const Plane input = plane_of(pixels_.step.inputs[0], {}, band.input);
     const Epilogue epilogue = epilogue_of(pixels_.step, {}, band.output);
     Tiles left = left_at(floats_of(band.scratch));
- const Tiles sums = tiles_at(left.data + left_size(), sums_columns());
- left.data += left.position_stride;
+    const Tiles sums = tiles_at(left.data + left_size(), sums_columns());
+    left.data += left.position_stride;
     for (Range block{0, tiles.first}; block.end < tiles.end;) {
       block = {block.end, tiles.end - block.end <= most_tiles() ? tiles.end : block.end + block_};
-      for_each_run(block, left, [&](int64_t image, int64_t top, int64_t x, int count, const Tiles& to) {
-        Lines lines = lines_of(pixels_, input, image, top - pixels_.window[0].pad_begin, m_ + 2);
-        lines.first_x += static_cast<int>(x);
-        transforms().transform_inputs(lines, count, channels_, to);
-      });
+      for_each_run(block, left,
+                   [&](int64_t image, int64_t top, int64_t x, int count, const Tiles& to) {
+                     Lines lines =
+                         lines_of(pixels_, input, image, top - pixels_.window[0].pad_begin, m_ + 2);
+                     lines.first_x += static_cast<int>(x);
+                     transforms().transform_inputs(lines, count, channels_, to);
+                   });
       for (int64_t panel = panels.first; panel < panels.end; ++panel) {
         const bool is_last = panel + 1 == panels.end;
         // The last panel's sums replace the tiles of the position before, which are still in L1.
-        const Tiles to = is_last ? Tiles{left.data - left.position_stride, sums.tile_stride, left.position_stride} : sums;
-InlineList<Sweep, 3> sweeps;
-if (is_last && band.input.data == nullptr)
-  sweeps.push_back(input_sweep({block.end, std::min(block.end + block_, tiles.end)}, input));
-if (band.output.data == nullptr) sweeps.push_back(output_sweep(block, columns_of(panel), epilogue.output));
-if (epilogue.residual.data != nullptr && epilogue.residual.data != epilogue.output.data) sweeps.push_back(output_sweep(block, columns_of(panel), epilogue.residual));
-routines.multiply_positions(left, packed_panel(panel), channels_, positions(), static_cast<int>(block.size()),
+        const Tiles to = is_last ? Tiles{left.data - left.position_stride, sums.tile_stride,
+                                         left.position_stride}
+                                 : sums;
+        InlineList<Sweep, 3> sweeps;
+        if (is_last && band.input.data == nullptr)
+          sweeps.push_back(
+              input_sweep({block.end, std::min(block.end + block_, tiles.end)}, input));
+        if (band.output.data == nullptr)
+          sweeps.push_back(output_sweep(block, columns_of(panel), epilogue.output));
+        if (epilogue.residual.data != nullptr && epilogue.residual.data != epilogue.output.data)
+          sweeps.push_back(output_sweep(block, columns_of(panel), epilogue.residual));
+        routines.multiply_positions(left, packed_panel(panel), channels_, positions(),
+                                    static_cast<int>(block.size()),
                                     static_cast<int>(columns_of(panel).size()), to,
                                     packed_panel(is_last ? panels.first : panel + 1), sweeps);
         finish(block, columns_of(panel), to, epilogue);
@@ -150,20 +168,25 @@ routines.multiply_positions(left, packed_panel(panel), channels_, positions(), s
   }
 
   /// The pixels of `image` that lie under the block's tiles, of `side` and moved up by `pad`.
-  Sweep sweep_of(Range block, const Plane& image, Range columns, int64_t height, int64_t width, int side, int64_t pad) const {
+  Sweep sweep_of(Range block, const Plane& image, Range columns, int64_t height, int64_t width,
+                 int side, int64_t pad) const {
     Sweep sweep{.pixel_stride = image.row_stride, .channels = static_cast<int>(columns.size())};
     if (block.size() <= 0) return sweep;
-    for_each_run(block, {}, [&](int64_t index, int64_t top, int64_t x, int count, const Tiles& /*tiles*/) {
-      const int64_t pixels = std::min<int64_t>(count * m_ + side - m_, width - x);
-      for (int64_t y = std::max<int64_t>(top - pad, 0); y < std::min(top - pad + side, height); ++y) {
-        if (pixels > 0 && sweep.runs.size() < sweep.runs.capacity)
-          sweep.runs.push_back({image.at((index * height + y) * width + x, columns.first), pixels});
-      }
-    });
+    for_each_run(block, {},
+                 [&](int64_t index, int64_t top, int64_t x, int count, const Tiles& /*tiles*/) {
+                   const int64_t pixels = std::min<int64_t>(count * m_ + side - m_, width - x);
+                   for (int64_t y = std::max<int64_t>(top - pad, 0);
+                        y < std::min(top - pad + side, height); ++y) {
+                     if (pixels > 0 && sweep.runs.size() < sweep.runs.capacity)
+                       sweep.runs.push_back(
+                           {image.at((index * height + y) * width + x, columns.first), pixels});
+                   }
+                 });
     return sweep;
   }
   Sweep input_sweep(Range block, const Plane& input) const {
-    return sweep_of(block, input, {0, channels_}, pixels_.height, pixels_.width, m_ + 2, pixels_.window[0].pad_begin);
+    return sweep_of(block, input, {0, channels_}, pixels_.height, pixels_.width, m_ + 2,
+                    pixels_.window[0].pad_begin);
   }
   Sweep output_sweep(Range block, Range columns, const Plane& output) const {
     return sweep_of(block, output, columns, pixels_.output_height, pixels_.output_width, m_, 0);
@@ -171,14 +194,18 @@ routines.multiply_positions(left, packed_panel(panel), channels_, positions(), s
 
   void finish(Range block, Range columns, const Tiles& sums, const Epilogue& epilogue) const {
     const int64_t height = pixels_.output_height, across = pixels_.output_width;
-    for_each_run(block, sums, [&](int64_t image, int64_t top, int64_t x, int count, const Tiles& from) {
-      Patch patch{{(image * height + top) * across + x, columns.first,
-                   static_cast<int>(std::min(int64_t{count} * m_, across - x)), static_cast<int>(columns.size())},
-                  static_cast<int>(std::min<int64_t>(m_, height - top)), across};
-      transforms().transform_outputs(from, epilogue, patch);
-      for (; patch.lines > 0 && !epilogue.rest.empty(); --patch.lines, patch.block.row += across)
-        routines.finish_rest(epilogue, patch.block);
-    });
+    for_each_run(block, sums,
+                 [&](int64_t image, int64_t top, int64_t x, int count, const Tiles& from) {
+                   Patch patch{{(image * height + top) * across + x, columns.first,
+                                static_cast<int>(std::min(int64_t{count} * m_, across - x)),
+                                static_cast<int>(columns.size())},
+                               static_cast<int>(std::min<int64_t>(m_, height - top)),
+                               across};
+                   transforms().transform_outputs(from, epilogue, patch);
+                   for (; patch.lines > 0 && !epilogue.rest.empty();
+                        --patch.lines, patch.block.row += across)
+                     routines.finish_rest(epilogue, patch.block);
+                 });
   }
 
   PixelStep pixels_;

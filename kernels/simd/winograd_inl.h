@@ -18,8 +18,14 @@ HWY_INLINE Line<M + 2> weigh(const Line<3>& g) {
     return {at(0, 0.25F),     at(1, -1.0F / 6),  at(-1, -1.0F / 6),
             at(2, 1.0F / 24), at(-2, 1.0F / 24), g[2]};
   } else {
-    return {g[0],              at(1, -2.0F / 9),    at(-1, -2.0F / 9),    at(2, 1.0F / 90),
-            at(-2, 1.0F / 90), at(0.5F, 32.0F / 45), at(-0.5F, 32.0F / 45), g[2]};
+    return {g[0],
+            at(1, -2.0F / 9),
+            at(-1, -2.0F / 9),
+            at(2, 1.0F / 90),
+            at(-2, 1.0F / 90),
+            at(0.5F, 32.0F / 45),
+            at(-0.5F, 32.0F / 45),
+            g[2]};
   }
 }
 
@@ -128,7 +134,8 @@ void transform_weights(float* weights, ptrdiff_t size) {
     transform_to_points<3, M + 2>(
         [&](int x) PIPIT_INLINE_LAMBDA { return Line<3>{taps[x], taps[3 + x], taps[6 + x]}; },
         [](const Line<3>& line) PIPIT_INLINE_LAMBDA { return weigh<M>(line); },
-        [&](int y, const Line<M + 2>& line) PIPIT_INLINE_LAMBDA { store_line(line, afresh(at + y * (M + 2) * size), size); });
+        [&](int y, const Line<M + 2>& line)
+            PIPIT_INLINE_LAMBDA { store_line(line, afresh(at + y * (M + 2) * size), size); });
   }
 }
 
@@ -137,7 +144,9 @@ template <int Size>
 HWY_NOINLINE void transform_input(const float* from, ptrdiff_t line_stride, ptrdiff_t pixel_stride,
                                   float* to, ptrdiff_t position_stride) {
   transform_to_points<Size, Size>(
-      [&](int x) PIPIT_INLINE_LAMBDA { return load_line<Size>(afresh(from + x * pixel_stride), line_stride); },
+      [&](int x) PIPIT_INLINE_LAMBDA {
+        return load_line<Size>(afresh(from + x * pixel_stride), line_stride);
+      },
       [](const Line<Size>& line) PIPIT_INLINE_LAMBDA { return spread(line); },
       [&](int y, const Line<Size>& line) PIPIT_INLINE_LAMBDA {
         store_line(line, afresh(to + y * Size * position_stride), position_stride);
@@ -149,14 +158,16 @@ void transform_inputs(const Lines& lines, int count, int channels, const Tiles& 
   constexpr int size = M + 2;
   const bool has_all_lines = lines.starts[0] != nullptr && lines.starts[size - 1] != nullptr;
   for (ptrdiff_t tile = 0, first_x = lines.first_x; tile < count; ++tile, first_x += M) {
-    const bool is_inside = has_all_lines && first_x >= 0 && first_x + size <= lines.width && channels >= lanes;
+    const bool is_inside =
+        has_all_lines && first_x >= 0 && first_x + size <= lines.width && channels >= lanes;
     for (ptrdiff_t next = 0; next < channels; next += lanes) {
       // The last vector may repeat some channels.
       const ptrdiff_t channel = std::max<ptrdiff_t>(std::min<ptrdiff_t>(next, channels - lanes), 0);
       float* const target = to.data + tile * to.tile_stride + channel;
       if (is_inside) {
-        transform_input<size>(lines.starts[0] + first_x * lines.pixel_stride + channel, lines.starts[1] - lines.starts[0],
-                              lines.pixel_stride, target, to.position_stride);
+        transform_input<size>(lines.starts[0] + first_x * lines.pixel_stride + channel,
+                              lines.starts[1] - lines.starts[0], lines.pixel_stride, target,
+                              to.position_stride);
         continue;
       }
       HWY_ALIGN float padded[size * size * lanes];
@@ -165,7 +176,9 @@ void transform_inputs(const Lines& lines, int count, int channels, const Tiles& 
         const float* const start = lines.starts[y];
         const size_t width = start != nullptr ? lines.width : 0;
         unroll<size>([&](int x) PIPIT_INLINE_LAMBDA {
-          store(static_cast<size_t>(first_x + x) < width ? part.read(start + (first_x + x) * lines.pixel_stride + channel) : splat(0),
+          store(static_cast<size_t>(first_x + x) < width
+                    ? part.read(start + (first_x + x) * lines.pixel_stride + channel)
+                    : splat(0),
                 padded + (y * size + x) * lanes);
         });
       }
@@ -176,12 +189,15 @@ void transform_inputs(const Lines& lines, int count, int channels, const Tiles& 
 
 /// One vector of channels of a tile. `head` starts there, and `patch` has what is left from there.
 template <int M>
-HWY_NOINLINE void transform_output(const float* from, ptrdiff_t position_stride, const Head& head, const Patch& patch) {
+HWY_NOINLINE void transform_output(const float* from, ptrdiff_t position_stride, const Head& head,
+                                   const Patch& patch) {
   constexpr int size = M + 2;
   const Part part(patch.block.columns);
   const Vector bias = head.bias_at(0, part);
   transform_to_pixels<M>(
-      [&](int x) PIPIT_INLINE_LAMBDA { return load_line<size>(afresh(from + x * position_stride), size * position_stride); },
+      [&](int x) PIPIT_INLINE_LAMBDA {
+        return load_line<size>(afresh(from + x * position_stride), size * position_stride);
+      },
       [](const Line<size>& line) PIPIT_INLINE_LAMBDA { return collect(line); },
       [&](int y, Line<M> line) PIPIT_INLINE_LAMBDA {
         if (HWY_UNLIKELY(y >= patch.lines)) return;
@@ -194,9 +210,13 @@ HWY_NOINLINE void transform_output(const float* from, ptrdiff_t position_stride,
         unroll<M>([&](int x) PIPIT_INLINE_LAMBDA { line[x] = line[x] + bias; });
         if (const float* const residual = head.residual; residual != nullptr) {
           const ptrdiff_t stride = head.residual_stride;
-          each([&](int x) PIPIT_INLINE_LAMBDA { line[x] = line[x] + part.read(residual + (y * patch.line_rows + x) * stride); });
+          each([&](int x) PIPIT_INLINE_LAMBDA {
+            line[x] = line[x] + part.read(residual + (y * patch.line_rows + x) * stride);
+          });
         }
-        if (head.clamps) unroll<M>([&](int x) PIPIT_INLINE_LAMBDA { line[x] = clamp(line[x], head.low, head.high); });
+        if (head.clamps)
+          unroll<M>([&](int x)
+                        PIPIT_INLINE_LAMBDA { line[x] = clamp(line[x], head.low, head.high); });
         const ptrdiff_t stride = head.output_stride;
         float* const output = head.output + y * patch.line_rows * stride;
         each([&](int x) PIPIT_INLINE_LAMBDA { part.write(line[x], output + x * stride); });
@@ -207,12 +227,14 @@ template <int M>
 void transform_outputs(const Tiles& sums, const Epilogue& epilogue, const Patch& patch) {
   for (int tile = 0; tile * M < patch.block.rows; ++tile) {
     for (int column = 0; column < patch.block.columns; column += lanes) {
-      const Block rest{patch.block.row + tile * M, patch.block.column + column, patch.block.rows - tile * M, patch.block.columns - column};
-      transform_output<M>(sums.data + tile * sums.tile_stride + column, sums.position_stride, Head::of(epilogue, rest),
-                          {rest, patch.lines, patch.line_rows});
+      const Block rest{patch.block.row + tile * M, patch.block.column + column,
+                       patch.block.rows - tile * M, patch.block.columns - column};
+      transform_output<M>(sums.data + tile * sums.tile_stride + column, sums.position_stride,
+                          Head::of(epilogue, rest), {rest, patch.lines, patch.line_rows});
     }
   }
 }
 
 template <int M>
-constexpr WinogradRoutines winograd_for{transform_weights<M>, transform_inputs<M>, transform_outputs<M>};
+constexpr WinogradRoutines winograd_for{transform_weights<M>, transform_inputs<M>,
+                                        transform_outputs<M>};

@@ -20,7 +20,8 @@ void drop_pages(const void* start, size_t size) {
   const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
   const size_t before = -reinterpret_cast<uintptr_t>(start) % page;
   if (size < before + page) return;
-  madvise(const_cast<char*>(static_cast<const char*>(start)) + before, (size - before) / page * page, MADV_DONTNEED);
+  madvise(const_cast<char*>(static_cast<const char*>(start)) + before,
+          (size - before) / page * page, MADV_DONTNEED);
 }
 
 pipit_status map_and_load(int file, pipit_model* model, pipit_error* error) {

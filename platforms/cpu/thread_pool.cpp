@@ -90,9 +90,9 @@ void ThreadPool::run(int count, DeviceContext::Task task, const void* closure) {
   if (is_resting_.load(std::memory_order_relaxed)) is_resting_ = false;
   const int helpers = std::min(count - 1, worker_count_);
   for (int i = 0; i < helpers; ++i) {
-workers_[i].job = job;
-workers_[i].share = Share::waiting;
-}
+    workers_[i].job = job;
+    workers_[i].share = Share::waiting;
+  }
   if (sleepers_ > 0) wake_sleepers();
 
   run_share(job, 0);
@@ -124,7 +124,8 @@ void ThreadPool::work(Worker& worker) {
   while (!is_stopping_) {
     const Spinner spinner;
     while (!try_share(worker)) {
-      if (spinner.spin() > (is_resting_.load(std::memory_order_relaxed) ? spin_between_runs : spin_in_a_run)) {
+      if (spinner.spin() >
+          (is_resting_.load(std::memory_order_relaxed) ? spin_between_runs : spin_in_a_run)) {
         sleep_until_called(worker);
         break;
       }

@@ -37,12 +37,12 @@ class ThreadPool {
   enum class Share : uint32_t { done, waiting, running };
 
   struct Job {
- DeviceContext::Task task = nullptr;
- const void* closure = nullptr;
- int count = 0;
-};
+    DeviceContext::Task task = nullptr;
+    const void* closure = nullptr;
+    int count = 0;
+  };
 
-struct alignas(64) Worker {
+  struct alignas(64) Worker {
     std::atomic<Share> share = Share::done;
     // Its own copy, so that one cache line tells it all.
     Job job;

@@ -22,7 +22,7 @@ struct Extent {
 
 /// The part of the region of ports that holds all of `ports`.
 Extent range_of(const fb::Program& program,
-               const flatbuffers::Vector<flatbuffers::Offset<fb::Port>>& ports) {
+                const flatbuffers::Vector<flatbuffers::Offset<fb::Port>>& ports) {
   uint64_t start = UINT64_MAX, end = 0;
   for (const fb::Port* port : ports) {
     const Tensor tensor = decode_tensor(program, port->tensor());

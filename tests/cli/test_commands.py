@@ -45,6 +45,13 @@ def test_bench_reports_json_whatever_the_node_names(here):
     assert "GFLOP/s" in here.succeed("bench", "m.pipit", "--runs", 1, "--profile")
 
 
+def test_bench_runs_streams_at_a_pace(doubler):
+    flags = ["--streams", 3, "--runs", 4, "--fps", 100, "--json"]
+    report = json.loads(doubler.succeed("bench", "m.pipit", *flags))
+    assert report["runs"] == 12
+    assert 0 < report["runs_per_second"] <= 300
+
+
 def test_inspect_shows_ports_schedule_and_memory(doubler):
     text = doubler.succeed("inspect", "m.pipit", "--pin", "double=reference")
     for part in (

@@ -14,7 +14,6 @@ import onnx
 from onnx import helper, numpy_helper
 
 OPSET = 21
-MOST_ELEMENTS = 40_000
 
 
 @dataclass(frozen=True)
@@ -37,6 +36,9 @@ def need(condition: object) -> None:
 
 
 class Generator:
+    most_elements = 40_000
+    chance_to_go_on = 0.7  # from the newest tensor
+
     def __init__(self, seed: int) -> None:
         self.random = random.Random(seed)
         self.numbers = np.random.default_rng(seed)
@@ -51,6 +53,10 @@ class Generator:
 
     def extent(self) -> int:
         return self.random.choice([1, 2, 3, 4, 5, 6, 7, 8, 9, 12, 13, 16, 17, 24, 33])
+
+    def input_shape(self) -> list[int]:
+        rank = self.random.choice([1, 2, 3, 3, 4, 4, 4, 4, 4, 4, 5])
+        return [self.random.choice([1, 1, 2, 3])] + [self.extent() for _ in range(rank - 1)]
 
     def declare(self, value: np.ndarray) -> Tensor:
         name = f"t{len(self.types)}"
@@ -70,7 +76,7 @@ class Generator:
         return tensor
 
     def normal(self, shape: Sequence[int], scale: float = 1) -> np.ndarray:
-        need(math.prod(shape) <= 4 * MOST_ELEMENTS)
+        need(math.prod(shape) <= 4 * self.most_elements)
         return np.asarray(self.numbers.standard_normal(shape) * scale, np.float32)
 
     def weights(self, shape: Sequence[int], scale: float = 1) -> Tensor:
@@ -101,7 +107,8 @@ class Generator:
         ]
         need(
             all(
-                min(t.shape, default=1) > 0 and math.prod(t.shape) <= MOST_ELEMENTS for t in results
+                min(t.shape, default=1) > 0 and math.prod(t.shape) <= self.most_elements
+                for t in results
             )
         )
         need(all(t.rank <= 6 for t in results))
@@ -124,13 +131,16 @@ class Generator:
         self, recipes: Sequence[Callable[["Generator", Tensor], Sequence[Tensor]]]
     ) -> onnx.ModelProto:
         while not self.tensors or self.flip(0.2):
-            rank = self.random.choice([1, 2, 3, 3, 4, 4, 4, 4, 4, 4, 5])
-            shape = [self.random.choice([1, 1, 2, 3])] + [self.extent() for _ in range(rank - 1)]
-            if math.prod(shape) <= MOST_ELEMENTS // 2:
+            shape = self.input_shape()
+            if math.prod(shape) <= self.most_elements // 2:
                 self.tensors.append(self.input(self.normal(shape)))
         goal = len(self.tensors) + self.random.randint(2, 16)
         while len(self.tensors) < goal:
-            x = self.tensors[-1] if self.flip(0.7) else self.random.choice(self.tensors)
+            x = (
+                self.tensors[-1]
+                if self.flip(self.chance_to_go_on)
+                else self.random.choice(self.tensors)
+            )
             try:
                 self.tensors += self.random.choice(recipes)(self, x)
             except UnfitError:
@@ -151,3 +161,17 @@ class Generator:
         return helper.make_model(
             graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=10
         )
+
+
+class FrameGenerator(Generator):
+    """Long chains on images that outgrow the cache, which are shared out and run band by band."""
+
+    most_elements = 700_000
+    chance_to_go_on = 0.93
+
+    def extent(self) -> int:
+        return self.random.choice([3, 8, 12, 16, 19, 24, 32, 48, 67, 96])
+
+    def input_shape(self) -> list[int]:
+        sides = [self.random.randint(30, 160) for _ in range(2)]
+        return [self.random.choice([1, 1, 2]), self.extent(), *sides]

@@ -297,3 +297,4 @@ RECIPES = (
     *(concat, cut, transpose, reshape, matmul) * 2,
     *(pool, normalization, reduction, enlarge, resize, recurrent),
 )
+FRAME_RECIPES = (*RECIPES, *(convolution,) * 24, *(activation, pool) * 4)

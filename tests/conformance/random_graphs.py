@@ -7,11 +7,13 @@ import numpy as np
 import onnxruntime
 from onnx.reference import ReferenceEvaluator
 
-from tests.conformance.graph_generator import Generator
-from tests.conformance.graph_recipes import RECIPES
-from tests.conformance.runner import RefusedError, Runner, error_of
+from tests.conformance.graph_generator import FrameGenerator, Generator
+from tests.conformance.graph_recipes import FRAME_RECIPES, RECIPES
+from tests.conformance.runner import CPU_TARGETS, RefusedError, Runner, Target, error_of
 
 TOLERANCE = 1e-4
+# The reference kernels would take seconds for each.
+FRAME_TARGETS = (Target("onednn", 2), *(Target("simd", threads) for threads in (1, 2, 5)))
 
 
 def run_onnxruntime(model: bytes, feed: dict[str, np.ndarray]) -> list[np.ndarray]:
@@ -28,10 +30,10 @@ def worst_error(outputs: list[np.ndarray], expected: list[np.ndarray]) -> float:
     )
 
 
-def check(runner: Runner, seed: int, tolerance: float = TOLERANCE) -> str:
+def check(runner: Runner, seed: int, tolerance: float = TOLERANCE, *, frames: bool = False) -> str:
     """What went wrong with the graph of this seed, or nothing."""
-    generator = Generator(seed)
-    model = generator.build(RECIPES)
+    generator = FrameGenerator(seed) if frames else Generator(seed)
+    model = generator.build(FRAME_RECIPES if frames else RECIPES)
     try:
         results = runner.run(model.SerializeToString(), generator.feed)
     except (RefusedError, AssertionError) as failure:
@@ -55,11 +57,12 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("count", type=int)
     parser.add_argument("--first", type=int, default=0, help="the first seed")
+    parser.add_argument("--frames", action="store_true", help="on camera-sized images")
     arguments = parser.parse_args()
     failed = 0
-    with Runner() as runner:
+    with Runner(FRAME_TARGETS if arguments.frames else CPU_TARGETS) as runner:
         for seed in range(arguments.first, arguments.first + arguments.count):
-            if problem := check(runner, seed):
+            if problem := check(runner, seed, frames=arguments.frames):
                 print(f"seed {seed}: {problem}", flush=True)
                 failed += 1
     print(f"{arguments.count - failed} passed, {failed} failed")

@@ -1,11 +1,18 @@
 import pytest
 
-from tests.conformance.random_graphs import check
+from tests.conformance.random_graphs import FRAME_TARGETS, check
+from tests.conformance.runner import Runner
 
 
 @pytest.mark.parametrize("first", range(0, 400, 50))
 def test_random_graphs_match_onnx_runtime(runner, first):
     problems = {seed: check(runner, seed) for seed in range(first, first + 50)}
+    assert {seed: problem for seed, problem in problems.items() if problem} == {}
+
+
+def test_random_graphs_on_camera_frames():
+    with Runner(FRAME_TARGETS) as runner:
+        problems = {seed: check(runner, seed, frames=True) for seed in range(60)}
     assert {seed: problem for seed, problem in problems.items() if problem} == {}
 
 

@@ -14,10 +14,11 @@ def check_cases(precision: str) -> list[str]:
     ]
 
 
-def check_random_graphs(precision: str, seeds: range) -> list[str]:
+def check_random_graphs(precision: str, seeds: range, *, frames: bool = False) -> list[str]:
     with Runner(CUDA_TARGETS, precision) as runner:
         problems = {
-            seed: random_graphs.check(runner, seed, TOLERANCES[precision]) for seed in seeds
+            seed: random_graphs.check(runner, seed, TOLERANCES[precision], frames=frames)
+            for seed in seeds
         }
     return [
         f"seed {seed} in {precision}: {problem}" for seed, problem in problems.items() if problem

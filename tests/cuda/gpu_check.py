@@ -104,6 +104,12 @@ def correctness_checks() -> dict[str, Check]:
             checks[f"random graphs from {first} in {precision}"] = partial(
                 conformance.check_random_graphs, precision, seeds
             )
+            checks[f"random frames from {first // 3} in {precision}"] = partial(
+                conformance.check_random_graphs,
+                precision,
+                range(first // 3, first // 3 + 25),
+                frames=True,
+            )
         for name in STANDARD:
             checks[f"{name} in {precision}"] = partial(check_model, name, precision)
     return checks

@@ -1,4 +1,4 @@
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <random>
 
@@ -9,14 +9,14 @@ namespace pipit::test {
 namespace {
 
 /// On every instruction set that this CPU has, and on several numbers of threads.
-void expect_simd(const std::string& graph, const std::string& kernel) {
+void expect_simd(const std::string& graph, const std::string& kernel, size_t step = 0) {
   CAPTURE(graph);
   const TestModel model(graph, {.devices = {Device::cpu}});
   for (const auto& [limit, threads] : {std::pair{"baseline", 3}, {"avx2", 1}, {"avx512", 2}}) {
     CAPTURE(limit);
     setenv("PIPIT_MAX_ISA", limit, 1);
     const cli::RunSettings settings{.threads = threads, .kernels = {"simd"}};
-    CHECK(cli::Session(model.load(), settings).kernel_of(0) == "simd:" + kernel);
+    CHECK(cli::Session(model.load(), settings).kernel_of(step) == "simd:" + kernel);
     CHECK(model.error(settings) < 1e-5);
   }
   unsetenv("PIPIT_MAX_ISA");
@@ -36,16 +36,16 @@ struct RandomLayers {
         "(float[{},{},{},{}] x, float[{},{},{},{}] w1, float[{}] w2, float[{},1,1] w3) => (float[] "
         "y) {{ t = Transpose<perm = [0, 3, 1, 2]>(x)"
         " c = Conv<group = {}, pads = [{}, {}, {}, {}]{}>(t, w1, w2) {} }}",
-        between(1, 2), between(least_side, 22), between(least_side, 22), inputs, outputs,
-        inputs / groups, size, size, outputs, outputs, groups, between(0, size / 2),
-        between(0, size / 2), between(0, size / 2), between(0, size / 2), attributes,
-        epilogues[between(0, inputs * size * size > 100 ? 2 : 3)]);
+        between(1, 2), between(least_side, least_side + 14), between(least_side, least_side + 14),
+        inputs, outputs, inputs / groups, size, size, outputs, outputs, groups,
+        between(0, size / 2), between(0, size / 2), between(0, size / 2), between(0, size / 2),
+        attributes, epilogues[between(0, inputs * size * size > 100 ? 2 : 3)]);
   }
 };
 
 TEST_CASE_FIXTURE(RandomLayers, "Winograd matches the reference kernel at odd sizes") {
   for (int trial = 0; trial < 16; ++trial)
-    expect_simd(convolution(8, between(16, 40), between(8, 80), 3, ""), "winograd");
+    expect_simd(convolution(8 + trial, between(24, 70), between(24, 90), 3, ""), "winograd");
 }
 
 TEST_CASE_FIXTURE(RandomLayers, "direct convolution matches the reference kernel at odd sizes") {
@@ -57,12 +57,44 @@ TEST_CASE_FIXTURE(RandomLayers, "direct convolution matches the reference kernel
 }
 
 TEST_CASE_FIXTURE(RandomLayers, "depthwise convolution matches the reference kernel at odd sizes") {
-  const std::array variants{"", "", ", strides = [2, 2]", ", dilations = [2, 2]"};
+  const std::array variants{"", ", strides = [2, 2]", ", dilations = [2, 3]", ", strides = [1, 3]"};
   for (int trial = 0; trial < 16; ++trial) {
-    const int channels = trial == 0 ? 530 : between(16, 50);
+    const int channels = trial == 0 ? 530 : between(2, 50), size = 3 + trial / 4 * 2;
+    expect_simd(convolution(3 * size, channels, channels, size, variants[trial % 4], channels),
+                "depthwise");
+  }
+}
+
+TEST_CASE_FIXTURE(RandomLayers, "grouped convolution matches the reference kernel at odd sizes") {
+  for (int trial = 0; trial < 6; ++trial) {
+    const int groups = between(2, 4);
+    expect_simd(convolution(5, groups * between(2, 20), groups * between(2, 70), 1 + trial % 2 * 2,
+                            "", groups),
+                "direct");
+  }
+}
+
+TEST_CASE_FIXTURE(RandomLayers, "pools match the reference kernel at odd sizes") {
+  const std::array ops{"MaxPool<", "AveragePool<", "AveragePool<count_include_pad = 1, "};
+  for (int trial = 0; trial < 12; ++trial) {
+    const int size = between(2, 5);
     expect_simd(
-        convolution(9, channels, channels, 3 + 2 * between(0, 1), variants[trial % 4], channels),
-        "depthwise");
+        fmt::format(
+            "(float[2,{},{},{}] x) => (float[] y) {{ t = Transpose<perm = [0, 3, 1, 2]>(x) y = {}"
+            "kernel_shape = [{}, {}], strides = [{}, {}], pads = [{}, {}, 1, 1]>(t) }}",
+            between(5, 20), between(5, 20), between(2, 90), ops[trial % 3], size, size,
+            between(1, 3), between(1, 3), between(0, size - 1), between(0, size - 1)),
+        "window");
+  }
+}
+
+TEST_CASE_FIXTURE(RandomLayers, "copies match the reference kernel in every order of axes") {
+  std::array order{0, 1, 2, 3};
+  while (std::ranges::next_permutation(order).found) {
+    expect_simd(
+        fmt::format("(float[2,{},{},{}] x) => (float[] y) {{ y = Transpose<perm = {}>(x) }}",
+                    between(2, 4), between(2, 40), between(2, 40), order),
+        "boxes");
   }
 }
 
@@ -75,14 +107,41 @@ TEST_CASE("products, rows and cells match the reference kernels") {
               "rows");
   expect_simd(
       "(float[2,131,70] x) => (float[] y) <int64[1] axes = {1}> { y = ReduceMean(x, axes) }",
-      "mean");
+      "pixels");
   expect_simd("(float[7,37] x) => (float[] y) { y = Softmax(x) }", "rows");
   expect_simd("(float[3001] x, float[1] w) => (float[] y) { a = Exp(x) b = Mul(a, w) y = Tanh(b) }",
-              "chain");
+              "rows");
+  expect_simd("(float[300,3] x) => (float[] y) { y = Softmax(x) }", "rows");
+  expect_simd("(float[2,21,37] x) => (float[] y) { y = Softmax<axis = 1>(x) }", "columns");
   expect_simd(
       "(float[9,2,5] x, float[1,76,5] w1, float[1,76,19] w2) => (float[] y) { y = LSTM<hidden_size "
       "= 19>(x, w1, w2) }",
       "product");
+}
+
+TEST_CASE("activations and softmax saturate on huge and infinite inputs") {
+  const TestModel model(
+      "(float[4] x) => (float[] s, float[] t, float[] g, float[] m) { s = Sigmoid(x) t = Tanh(x) g "
+      "= Gelu(x) n = Neg(g) m = Softmax(n) }");
+  for (const char* limit : {"baseline", "avx2", "avx512"}) {
+    CAPTURE(limit);
+    setenv("PIPIT_MAX_ISA", limit, 1);
+    cli::Session session(model.load(), {.kernels = {"simd"}});
+    std::ranges::copy(std::array{-INFINITY, -1e30F, 1e30F, INFINITY},
+                      floats_of(session.inputs()[0]).begin());
+    session.run();
+    const auto expect = [&](int output, const std::array<float, 4>& values) {
+      for (size_t index = 0; const float got : floats_of(session.outputs()[output])) {
+        const float right = values[index++];
+        CHECK((got == right || std::abs(got - right) < 1e-7F));
+      }
+    };
+    expect(0, {0, 0, 1, 1});
+    expect(1, {-1, -1, 1, 1});
+    expect(2, {0, 0, 1e30F, INFINITY});
+    expect(3, {0.5F, 0.5F, 0, 0});
+  }
+  unsetenv("PIPIT_MAX_ISA");
 }
 
 TEST_CASE("the vector exponential holds from underflow to overflow") {

@@ -64,6 +64,24 @@ TEST_CASE_FIXTURE(Contexts, "an instance takes exactly the measured bytes") {
   CHECK(run_on(instance, 1).size() == 10);
 }
 
+TEST_CASE_FIXTURE(Contexts,
+                  "an instance reads another's packed weights, if the model is the same") {
+  const TestModel compiled(small_network), unrelated(perceptron);
+  const Model model = compiled.load();
+  const std::array simd{&pipit_simd_kernels, &pipit_reference_kernels};
+  for (InstanceOptions options : {InstanceOptions{cpu, simd}, fast()}) {
+    Instance first, second;
+    pipit_memory own{}, shared{};
+    REQUIRE(first.create(model, options, &own).ok());
+    options.weights_of = first.get();
+    REQUIRE(second.create(model, options, &shared).ok());
+    CHECK(own.packed_bytes > 0);
+    CHECK(shared.packed_bytes == 0);
+    CHECK(run_on(second, 0.5F) == run_on(first, 0.5F));
+    CHECK(Instance().create(unrelated.load(), options).code() == PIPIT_INVALID_ARGUMENT);
+  }
+}
+
 TEST_CASE_FIXTURE(Contexts, "misuse gets a status") {
   const TestModel compiled(perceptron);
   const Model model = compiled.load();

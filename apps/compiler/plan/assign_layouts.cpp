@@ -31,7 +31,8 @@ bool has_even_pixels(const Layout& image) {
 
 /// The axis of a normalisation along a single one, which its kernels want adjacent in memory.
 std::optional<int> normalized_axis(const Node& node) {
-  if ((node.op != Op::normalize && node.op != Op::rms_normalize) || !std::has_single_bit(node.attributes.axes))
+  if ((node.op != Op::normalize && node.op != Op::rms_normalize) ||
+      !std::has_single_bit(node.attributes.axes))
     return std::nullopt;
   const int axis = std::countr_zero(node.attributes.axes);
   return node.output().extent(axis) > 1 ? std::optional(axis) : std::nullopt;
@@ -133,15 +134,22 @@ class Assigner {
       // As the weights of the convolution that it is the transpose of.
       Axes order = output_order;
       std::swap(order.front(), order.back());
-      return constant != nullptr ? place_constant(*constant, order, 0)
-                                 : read(value, [&](const Layout& layout) { return layout.walks_like(Layout::dense(layout.shape, order)); }, order);
+      return constant != nullptr
+                 ? place_constant(*constant, order, 0)
+                 : read(
+                       value,
+                       [&](const Layout& layout) {
+                         return layout.walks_like(Layout::dense(layout.shape, order));
+                       },
+                       order);
     }
     if (is_windowed(node.op)) {
       return constant != nullptr ? place_constant(*constant, output_order, 0)
                                  : read(value, is_pixel_major, output_order);
     }
     if (const auto axis = normalized_axis(node); axis && constant == nullptr)
-      return read(value, [&](const Layout& layout) { return layout.strides[*axis] == 1; }, output_order);
+      return read(
+          value, [&](const Layout& layout) { return layout.strides[*axis] == 1; }, output_order);
     if (node.op != Op::matmul) return tensor_of(value);
     if (constant == nullptr) return read(value, has_matrix_lines, output_order);
     // Each column of the right operand, like each row of the left, lies in one piece.
@@ -153,7 +161,8 @@ class Assigner {
   /// A product's kernels take only operands that run along with their output.
   int read_operand(const Node& node, const Value& value, const Axes& output_order) {
     if (!has_weights(node.op)) return tensor_of(value, output_order);
-    return read(value, node.op == Op::matmul ? has_adjacent_columns : has_even_pixels, output_order);
+    return read(value, node.op == Op::matmul ? has_adjacent_columns : has_even_pixels,
+                output_order);
   }
 
   /// The order of the first computed operand with the output's rank, preferring a full-size one.

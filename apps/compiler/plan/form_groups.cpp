@@ -68,7 +68,8 @@ bool keeps_lines(const Schedule& schedule, const ScheduledStep& step) {
   const auto outermost = [&](int tensor) {
     const Layout& layout = schedule.tensors[tensor].layout;
     const Axes order = layout.order();
-    const auto found = std::ranges::find_if(order, [&](int axis) { return layout.shape[axis] > 1; });
+    const auto found =
+        std::ranges::find_if(order, [&](int axis) { return layout.shape[axis] > 1; });
     return found == order.end() ? -1 : *found;
   };
   const int axis = outermost(step.inputs[0]);
@@ -87,17 +88,18 @@ void form_groups(Schedule& schedule) {
   for (int first = 0, end = 1; end < std::ssize(schedule.steps); first = end++) {
     uint64_t weights = weight_bytes(schedule, schedule.steps[first]);
     double overlap = 0;
- uint64_t strips = 0;
+    uint64_t strips = 0;
     for (; end < std::ssize(schedule.steps) && end - first < max_group_steps; ++end) {
       const ScheduledStep& step = schedule.steps[end];
-      if (!hands_over(schedule, schedule.steps[end - 1], step, uses) || !keeps_lines(schedule, step))
+      if (!hands_over(schedule, schedule.steps[end - 1], step, uses) ||
+          !keeps_lines(schedule, step))
         break;
       const double more = overlap_of(schedule, step);
       weights += weight_bytes(schedule, step);
       overlap += more;
- const auto [window, further] = window_bytes(schedule, step);
- strips += window + further;
- if (end - first > 1 && strips > most_strip_bytes) break;
+      const auto [window, further] = window_bytes(schedule, step);
+      strips += window + further;
+      if (end - first > 1 && strips > most_strip_bytes) break;
       if (weights > most_weight_bytes || overlap > most_overlap ||
           (more > 0 && schedule.buffer_of(step.inputs[0]).bytes() < least_windowed_bytes))
         break;

@@ -43,7 +43,8 @@ void Schedule::merge_buffers(int from, int to) {
 std::vector<bool> Schedule::private_buffers() const {
   std::vector<bool> result(buffers.size());
   for (const auto [first, last] : groups) {
-    for (int index = first; index < last; ++index) result[tensors[steps[index].outputs[0]].buffer] = true;
+    for (int index = first; index < last; ++index)
+      result[tensors[steps[index].outputs[0]].buffer] = true;
   }
   return result;
 }
@@ -74,7 +75,8 @@ std::vector<Lifetime> Schedule::lifetimes() const {
 
 std::optional<Layout> as_pixels(const Layout& image) {
   const int64_t channels = image.shape[1];
-  return image.transposed(channels_last(image.rank())).reshaped({element_count(image.shape) / std::max<int64_t>(channels, 1), channels});
+  return image.transposed(channels_last(image.rank()))
+      .reshaped({element_count(image.shape) / std::max<int64_t>(channels, 1), channels});
 }
 
 bool is_pixel_major(const Layout& image) {

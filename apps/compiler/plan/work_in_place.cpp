@@ -49,7 +49,8 @@ void work_in_place(Schedule& schedule) {
     const ScheduledStep& step = schedule.steps[index];
     const int operand = is_grouped[index] ? -1 : candidate_of(schedule, step);
     if (operand < 0) continue;
-    const int old = schedule.tensors[operand].buffer, fresh = schedule.tensors[step.outputs[0]].buffer;
+    const int old = schedule.tensors[operand].buffer,
+              fresh = schedule.tensors[step.outputs[0]].buffer;
     if (lifetimes[old].last != index || !can_overwrite(schedule, step, operand)) continue;
     schedule.buffers[old].role = schedule.buffers[fresh].role;
     lifetimes[old].last = lifetimes[fresh].last;

@@ -191,6 +191,8 @@ typedef struct pipit_instance_options {
   /* Null, or an instance of the same model whose packed weights the new one reads in place of its
    * own, wherever both chose the same kernel. It must outlive the new one. They can run at once. */
   const pipit_instance* weights_of;
+  /* Not 0 to run no group band by band. That is slower, but lets an observer see every step. */
+  int step_by_step;
 } pipit_instance_options;
 
 typedef struct pipit_memory {

@@ -97,11 +97,12 @@ struct InstanceOptions {
   const Context& context;
   std::span<const pipit_kernel_library* const> libraries;
   std::span<const pipit_pin> pins = {};
-
   const pipit_instance* weights_of = nullptr;
+  bool step_by_step = false;
 
   pipit_instance_options get() const {
-    return {context.get(), libraries.data(), libraries.size(), pins.data(), pins.size(), weights_of};
+    return {context.get(), libraries.data(), libraries.size(),    pins.data(),
+            pins.size(),   weights_of,       step_by_step ? 1 : 0};
   }
 };
 
@@ -140,8 +141,7 @@ class Instance {
     pipit_memory memory{};
     if (const Status status = measure(model, options, memory); !status.ok()) return status;
     if (sizes != nullptr) *sizes = memory;
-    block_.reset(
-        static_cast<std::byte*>(pipit_allocate_block(memory.block_bytes)));
+    block_.reset(static_cast<std::byte*>(pipit_allocate_block(memory.block_bytes)));
     if (!block_) return {PIPIT_OUT_OF_MEMORY, {"the heap has no room for the instance"}};
     return create(model, options, {block_.get(), memory.block_bytes});
   }

@@ -21,7 +21,7 @@ TEST_CASE("nothing folds across an activation") {
 }
 
 TEST_CASE("a scale along the width is no scale of the channels, though the extents agree") {
-  after_convolution("n = Mul(c, w1)").expect({"convolution +add +multiply", "reduce"});
+  after_convolution("n = Mul(c, w1)").expect({"copy", "convolution +add +multiply", "reduce"});
 }
 
 TEST_CASE("a scale folds into a matrix product's columns") {

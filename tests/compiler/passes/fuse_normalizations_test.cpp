@@ -24,7 +24,8 @@ TEST_CASE("spelt-out layer normalisation becomes one step") {
 }
 
 TEST_CASE("a mean and a variance over different axes are no layer normalisation") {
-  spelt_out("[1]").expect({"reduce", "elementwise +subtract", "rms_normalize +multiply"});
+  spelt_out("[1]").expect(
+      {"reduce", "elementwise +subtract", "copy", "rms_normalize +multiply", "copy"});
 }
 
 }  // namespace
