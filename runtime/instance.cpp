@@ -126,17 +126,16 @@ class Assembler {
     return check_room();
   }
 
-  pipit_status bind_program(int index) {
-    const fb::Program& description = program(index);
+  pipit_status bind_program(int home) {
+    const fb::Program& description = program(home);
     const auto steps = take_array<BoundStep>(description.steps()->size());
-    if (instance_ != nullptr) instance_->programs[index] = {&description, steps};
+    if (instance_ != nullptr) instance_->programs[home] = {&description, steps};
     GroupCursor cursor(description);
     for (int first = 0, count = 0; first < size_of(description.steps()); first += count) {
       count = cursor.steps_from(first);
       const std::optional<Chain> chain = plan_chain(description, first, count);
       for (int step = first; step < first + count; ++step) {
-        PIPIT_TRY(
-            bind_step(index, step, chain.has_value(), steps.empty() ? nullptr : &steps[step]));
+        PIPIT_TRY(bind_step(home, step, chain.has_value(), steps.empty() ? nullptr : &steps[step]));
       }
       if (chain) bind_chain(*chain, steps.empty() ? steps : steps.subspan(first, count));
     }

@@ -25,7 +25,7 @@ bool reads(const Step& step) {
 }
 
 template <class T, DataType From>
-constexpr Kernel cast_from = kernel_of<scalar::Cast, T, &reads<From>>(Op::cast);
+constexpr Kernel cast_from = kernel_of<scalar::Cast, T, reads<From>>(Op::cast);
 
 using enum DataType;
 

@@ -24,6 +24,7 @@ HWY_INLINE Vector power_from(Vector rounded) {
 /// Within 2e-7 of 2^x, for x from -126 to 127; 0 and infinity a little beyond.
 HWY_INLINE Vector two_to_the(Vector x) {
   const auto near_zero = [](Vector rest) PIPIT_INLINE_LAMBDA {
+    // NOLINTNEXTLINE(modernize-use-std-numbers): a fitted coefficient, not ln 2
     return polynomial(rest, 1.0F, 0.693147004F, 0.240222424F, 0.0555073358F, 0.00967151672F,
                       0.0013264739F);
   };

@@ -1,6 +1,7 @@
 // Highway includes this file once for each instruction set, and with it the *_inl.h files.
 #include "kernels/simd/routines.h"
 
+#include <bit>
 #include <numbers>
 #include <utility>
 

@@ -54,7 +54,7 @@ HWY_NOINLINE void slide_lines(const Lines& lines, const float* HWY_RESTRICT weig
   const ptrdiff_t pixel_stride = lines.pixel_stride, first_x = lines.first_x,
                   line_stride = patch.line_rows * head.output_stride,
                   output_stride = patch.pixel_rows * head.output_stride;
-  const auto width = static_cast<size_t>(lines.width);
+  const ptrdiff_t width = lines.width;
 
   for (ptrdiff_t channel = 0; channel < patch.block.columns; channel += lanes) {
     const Part part(patch.block.columns - channel);
@@ -62,7 +62,7 @@ HWY_NOINLINE void slide_lines(const Lines& lines, const float* HWY_RESTRICT weig
     ptrdiff_t x = first_x;
     for (ptrdiff_t pixel = 1 - Window::open; pixel < patch.block.rows; ++pixel) {
       unroll<Stride>([&](int phase) PIPIT_INLINE_LAMBDA {
-        if (HWY_LIKELY(static_cast<size_t>(x) < width))
+        if (HWY_LIKELY(is_within(x, width)))
           window.add(starts, x * pixel_stride + channel, phase, part);
         ++x;
       });

@@ -12,6 +12,11 @@ HWY_INLINE Vector load(const float* from) { return hn::LoadU(floats, from); }
 HWY_INLINE void store(Vector x, float* to) { hn::StoreU(x, floats, to); }
 constexpr int vectors_for(int columns) { return (columns + lanes - 1) / lanes; }
 
+/// Whether `x` is from 0 to `size` - 1, in one comparison.
+HWY_INLINE bool is_within(ptrdiff_t x, ptrdiff_t size) {
+  return std::bit_cast<size_t>(x) < std::bit_cast<size_t>(size);
+}
+
 /// A whole vector's worth of a row.
 struct Whole {
   static HWY_INLINE Vector read(const float* from) { return load(from); }
@@ -51,7 +56,7 @@ HWY_INLINE void for_each_vector(int columns, const Visit& visit) {
 /// Calls `visit(i)` for i from 0 to `Count` - 1, written out so that arrays stay in registers.
 template <int Count, class Visit>
 HWY_INLINE void unroll(const Visit& visit) {
-  HWY_UNROLL(32)
+  HWY_UNROLL(64)
   for (int index = 0; index < Count; ++index) visit(index);
 }
 

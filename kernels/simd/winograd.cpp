@@ -177,7 +177,7 @@ class Winograd : public Planned {
                    const int64_t pixels = std::min<int64_t>(count * m_ + side - m_, width - x);
                    for (int64_t y = std::max<int64_t>(top - pad, 0);
                         y < std::min(top - pad + side, height); ++y) {
-                     if (pixels > 0 && sweep.runs.size() < sweep.runs.capacity)
+                     if (pixels > 0 && sweep.runs.size() < decltype(sweep.runs)::capacity)
                        sweep.runs.push_back(
                            {image.at((index * height + y) * width + x, columns.first), pixels});
                    }

@@ -174,9 +174,9 @@ void transform_inputs(const Lines& lines, int count, int channels, const Tiles& 
       const Part part(channels);
       for (ptrdiff_t y = 0; y < size; ++y) {
         const float* const start = lines.starts[y];
-        const size_t width = start != nullptr ? lines.width : 0;
+        const ptrdiff_t width = start != nullptr ? lines.width : 0;
         unroll<size>([&](int x) PIPIT_INLINE_LAMBDA {
-          store(static_cast<size_t>(first_x + x) < width
+          store(is_within(first_x + x, width)
                     ? part.read(start + (first_x + x) * lines.pixel_stride + channel)
                     : splat(0),
                 padded + (y * size + x) * lanes);

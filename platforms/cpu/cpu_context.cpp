@@ -70,7 +70,7 @@ pipit_status pipit_cpu_context_create(int threads, pipit_context** context, pipi
 pipit_status pipit_cpu_context_pin(pipit_context* context, const int* cores, size_t count,
                                    pipit_error* error) {
   if (context == nullptr || context->kind() != DeviceContext::Kind::cpu ||
-      (cores == nullptr && count > 0) || count != static_cast<size_t>(context->threads() - 1)) {
+      (cores == nullptr && count > 0) || std::cmp_not_equal(count, context->threads() - 1)) {
     return fail(error, PIPIT_INVALID_ARGUMENT,
                 "give a CPU context, and one core for each thread but the caller's");
   }

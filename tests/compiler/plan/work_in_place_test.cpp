@@ -16,7 +16,8 @@ bool last_step_is_in_place(const std::string& outputs, const std::string& nodes)
 }
 
 TEST_CASE("a step overwrites an operand that dies with it") {
-  CHECK(last_step_is_in_place("float[] y", "a = Softmax(x) y = Relu(a)"));
+  CHECK(last_step_is_in_place("float[] y",
+                              "n = Constant<value_int = 1>() a = CumSum(x, n) y = Relu(a)"));
   CHECK(last_step_is_in_place("float[] y", "a = Softmax(x) b = MatMul(x, w) y = Add(a, b)"));
 }
 
