@@ -55,6 +55,9 @@ struct WindowAxis {
   int32_t pad_begin = 0;
   int32_t pad_end = 0;
 
+  constexpr bool is_pointwise() const {
+    return size == 1 && stride == 1 && pad_begin == 0 && pad_end == 0;
+  }
   constexpr int64_t span() const { return int64_t{size - 1} * dilation + 1; }
 
   /// How many windows fit an input of `extent`.

@@ -31,9 +31,9 @@ class Depthwise : public Planned {
     // A window of fewer lines than the routine has gets zeros for the rest.
     std::fill_n(packed, taps_ * width(), 0.0F);
     for (int64_t first = 0; first < channels_; first += routines.lanes) {
-      pack_panel(routines, pixels_.step.inputs[1], {},
-                 {first, std::min<int64_t>(first + routines.lanes, channels_)},
-                 packed + first * taps_);
+      pack_columns(routines, pixels_.step.inputs[1], {},
+                   {first, std::min<int64_t>(first + routines.lanes, channels_)},
+                   packed + first * taps_);
     }
   }
 

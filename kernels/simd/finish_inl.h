@@ -8,18 +8,18 @@ struct Pass {
 
   template <class Function>
   HWY_INLINE void unary(const Function& function) const {
-    const float* source = from.data;
-    float* target = to.data;
-    for (int row = 0; row < rows; ++row, source += from.row_stride, target += to.row_stride) {
+    for_each_row(rows, columns, to.row_stride, [&](ptrdiff_t row) PIPIT_INLINE_LAMBDA {
+      const float* const source = from.data + row * from.row_stride;
+      float* const target = to.data + row * to.row_stride;
       for_each_vector(columns, [&](ptrdiff_t column, auto part) PIPIT_INLINE_LAMBDA {
         part.write(function(part.read(source + column)), target + column);
       });
-    }
+    });
   }
 
   template <class Function>
   HWY_INLINE void binary(const Function& function) const {
-    for (int row = 0; row < rows; ++row) {
+    for_each_row(rows, columns, to.row_stride, [&](ptrdiff_t row) PIPIT_INLINE_LAMBDA {
       const float* const source = from.data + row * from.row_stride;
       const float* const other = operand.data + row * operand.row_stride;
       float* const target = to.data + row * to.row_stride;
@@ -29,7 +29,7 @@ struct Pass {
                             is_uniform ? splat(*other) : part.read(other + column)),
                    target + column);
       });
-    }
+    });
   }
 
   /// As one long row, if nothing lies between the rows.
@@ -136,14 +136,14 @@ struct Head {
 };
 
 void run_head(const Head head, const Plane from, int rows, int columns) {
-  for (int row = 0; row < rows; ++row) {
+  for_each_row(rows, columns, head.output_stride, [&](ptrdiff_t row) PIPIT_INLINE_LAMBDA {
     const float* const source = from.data + row * from.row_stride;
     for_each_vector(columns, [&](ptrdiff_t column, auto part) PIPIT_INLINE_LAMBDA {
       const Vector x = part.read(source + column);
       head.store_biased(head.bias != nullptr ? x + head.bias_at(column, part) : x, row, column,
                         part);
     });
-  }
+  });
 }
 
 /// Without a source, the head has been applied and stored.

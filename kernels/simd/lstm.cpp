@@ -1,4 +1,5 @@
-// An LSTM without a gate limit, as the library's own products and epilogues on one row at a time.
+// An LSTM without peepholes or a gate limit, as the library's own products and epilogues on one row
+// at a time.
 #include "kernels/simd/kernel_of.h"
 #include "kernels/simd/planes.h"
 
@@ -12,8 +13,7 @@ class Lstm : public Planned {
   Lstm(const Step& step, const DeviceContext& context)
       : Planned(context), step_(step), units_(step.output().shape[2]) {
     bool suits = step.gate_limit <= 0 && has_rows(step.inputs[R::gates]) &&
-                 step.inputs[R::weights].storage == Storage::constant &&
-                 !step.inputs[R::extra].varies_along(0);
+                 step.inputs[R::weights].storage == Storage::constant && !has_peepholes(step);
     for_each_tensor(step, [&](const Tensor& tensor) { suits &= tensor.type != DataType::f16; });
     if (!suits) return;
     offer = {.fit = Fit::preferred,
@@ -24,7 +24,7 @@ class Lstm : public Planned {
 
   void pack(DeviceContext& /*context*/) const {
     for (int64_t panel = 0; panel < panel_count(); ++panel) {
-      pack_panel(routines, step_.inputs[R::weights], {}, columns_of(panel),
+      pack_panel(routines, step_.inputs[R::weights], {}, columns_of(panel), 1,
                  packed + panel * routines.panel * units_);
     }
   }
@@ -47,6 +47,11 @@ class Lstm : public Planned {
  private:
   using Stages = std::initializer_list<Epilogue::Later>;
 
+  static bool has_peepholes(const Step& step) {
+    const Tensor& peepholes = step.inputs[R::extra];
+    return peepholes.storage != Storage::constant || peepholes.type != DataType::f32 ||
+           peepholes.varies_along(0) || *floats_of(peepholes) != 0;
+  }
   int64_t panel_count() const { return divide_up(4 * int64_t{units_}, routines.panel); }
   Range columns_of(int64_t panel) const {
     return {panel * routines.panel,
@@ -61,20 +66,17 @@ class Lstm : public Planned {
     return floats_of(tensor)[tensor.offset_of(index)];
   }
 
-  void map(const float* from, Stages stages,
-           float* to) const {  // NOLINT(readability-non-const-parameter)
-    Epilogue epilogue{{to}};
-    for (const Epilogue::Later& stage : stages) epilogue.rest.push_back(stage);
-    routines.finish(epilogue, {0, 0, 1, units_}, {const_cast<float*>(from)});
-  }
-
-  /// gate = activation(gate + peephole * cell), where one number serves as every peephole.
-  void open(float* gate, const float* cell) const {
-    if (const float peephole = at(step_.inputs[R::extra], {}); peephole != 0) {
-      for (int32_t unit = 0; unit < units_; ++unit) gate[unit] += peephole * cell[unit];
+  /// Stages from some floats of a sequence's scratch to others, which are set up once for all its
+  /// times.
+  struct Map {
+    Map(float* source, Stages stages, float* to, int count)
+        : from{source}, epilogue{{to}}, block{0, 0, 1, count} {
+      for (const Epilogue::Later& stage : stages) epilogue.rest.push_back(stage);
     }
-    map(gate, {{step_.activations[0]}}, gate);
-  }
+    Plane from;
+    Epilogue epilogue;
+    Block block;
+  };
 
   void run_sequence(int32_t batch, float* memory) const {
     float *const admit = memory, *const emit = admit + units_, *const keep = emit + units_,
@@ -85,24 +87,29 @@ class Lstm : public Planned {
       cell[unit] = at(step_.inputs[R::cell], {batch, unit});
     }
 
+    const auto& [gate, squash, release] = step_.activations.items;
+    const std::array maps{
+        Map(admit, {{gate}}, admit, 3 * units_),
+        Map(fresh, {{squash}, {{Function::multiply}, false, {admit}}}, fresh, units_),
+        Map(cell, {{{Function::multiply}, false, {keep}}, {{Function::add}, false, {fresh}}}, cell,
+            units_),
+        Map(cell, {{release}, {{Function::multiply}, false, {emit}}}, hidden, units_)};
+    Epilogue gates{{memory}};
+    const Tensor& output = step_.output();
     const int64_t length = length_of(batch);
-    for (int32_t time = 0; time < step_.output().shape[0]; ++time) {
+    for (int32_t time = 0; time < output.shape[0]; ++time) {
+      if (time == length) std::fill_n(fresh, units_, 0.0F);
       if (time < length) {
-        const Epilogue gates{{memory}, &at(step_.inputs[R::gates], {time, batch})};
+        gates.bias = &at(step_.inputs[R::gates], {time, batch});
         for (int64_t panel = 0; panel < panel_count(); ++panel) {
           const Range columns = columns_of(panel);
           routines.multiply({.data = hidden, .depth = units_}, packed + columns.first * units_,
                             gates, {0, columns.first, 1, static_cast<int>(columns.size())}, {});
         }
-        open(admit, cell);
-        open(keep, cell);
-        map(fresh, {{step_.activations[1]}, {{Function::multiply}, false, {admit}}}, fresh);
-        map(cell, {{{Function::multiply}, false, {keep}}, {{Function::add}, false, {fresh}}}, cell);
-        open(emit, cell);
-        map(cell, {{step_.activations[2]}, {{Function::multiply}, false, {emit}}}, hidden);
+        for (const Map& map : maps) routines.finish(map.epilogue, map.block, map.from);
       }
-      for (int32_t unit = 0; unit < units_; ++unit)
-        at(step_.output(), {time, batch, unit}) = time < length ? hidden[unit] : 0;
+      routines.copy(time < length ? hidden : fresh, &at(output, {time, batch}),
+                    {{1, 1, units_}, {0, 0, 1}, {0, 0, output.strides[2]}});
     }
     for (int32_t unit = 0; unit < units_; ++unit) {
       at(step_.outputs[R::last_hidden], {batch, unit}) = hidden[unit];

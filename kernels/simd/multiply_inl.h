@@ -4,6 +4,9 @@
 constexpr int tile_vectors = registers / 8;
 constexpr int panel = tile_vectors * lanes;
 
+/// Narrower vectors are seldom half empty.
+constexpr bool has_pairs = lanes >= 16;
+
 /// Three quarters of the registers hold sums. Past 12 rows, their pointers would not fit.
 constexpr int most_rows(int vectors) { return std::min(registers * 3 / 4 / vectors, 12); }
 
@@ -25,6 +28,7 @@ constexpr int fetches = (panel + 31) / 32;
 template <int Rows, int Vectors>
 class Tile {
  public:
+  static constexpr int step = 1;
   HWY_INLINE Tile(const Head& head, Part last) : last_(last) {
     unroll<Vectors>([&](int vector) PIPIT_INLINE_LAMBDA {
       const Vector bias = vector < Vectors - 1 ? head.bias_at(vector * lanes, Whole{})
@@ -37,6 +41,10 @@ class Tile {
     for_each([&](Vector& sum, int row, int column, auto /*part*/) PIPIT_INLINE_LAMBDA {
       sum = hn::MulAdd(splat(left[row][k]), hn::Load(floats, right + column), sum);
     });
+  }
+
+  HWY_INLINE void add(int row, int vector, Vector x) {
+    sums_[row][vector] = sums_[row][vector] + x;
   }
 
   HWY_INLINE void finish(const Head& head, ptrdiff_t first_row) {
@@ -76,12 +84,53 @@ class Tile {
   Part last_;
 };
 
+/// For a paired panel. Each column has two sums side by side, of its even and its odd terms.
 template <int Rows, int Vectors>
+class PairedTile {
+ public:
+  static constexpr int step = 2;
+
+  HWY_INLINE PairedTile(const Head& /*head*/, Part last) : last_(last) {
+    unroll<Rows * Vectors>([&](int i)
+                               PIPIT_INLINE_LAMBDA { sums_[i / Vectors][i % Vectors] = splat(0); });
+  }
+
+  HWY_INLINE void add(const float* const (&left)[Rows], ptrdiff_t k, const float* right) {
+    unroll<Rows>([&](int row) PIPIT_INLINE_LAMBDA {
+      double pair = 0;
+      hwy::CopyBytes<sizeof pair>(left[row] + k, &pair);
+      const Vector pairs = hn::BitCast(floats, hn::Set(hn::ScalableTag<double>(), pair));
+      unroll<Vectors>([&](int vector) PIPIT_INLINE_LAMBDA {
+        sums_[row][vector] =
+            hn::MulAdd(pairs, hn::Load(floats, right + vector * lanes), sums_[row][vector]);
+      });
+    });
+  }
+
+  HWY_INLINE void finish(const Head& head, ptrdiff_t first_row) {
+    constexpr int halved = (Vectors + 1) / 2;
+    Tile<Rows, halved> tile(head, last_);
+    unroll<Rows * halved>([&](int i) PIPIT_INLINE_LAMBDA {
+      const int row = i / halved, vector = i % halved;
+      const Vector low = sums_[row][2 * vector],
+                   high = sums_[row][std::min(2 * vector + 1, Vectors - 1)];
+      tile.add(row, vector, hn::ConcatEven(floats, high, low) + hn::ConcatOdd(floats, high, low));
+    });
+    tile.finish(head, first_row);
+  }
+
+ private:
+  Vector sums_[Rows][Vectors];
+  Part last_;
+};
+
+template <template <int, int> class AnyTile, int Rows, int Vectors>
 HWY_NOINLINE void multiply_tiles(Stack& stack, ptrdiff_t first_row, int tiles) {
   const Left& operand = stack.left;
   const Part last(stack.last_columns);
   for (; tiles > 0; --tiles, first_row += Rows) {
-    Tile<Rows, Vectors> tile(stack.head, last);
+    AnyTile<Rows, Vectors> tile(stack.head, last);
+    constexpr int step = decltype(tile)::step;
     const float* right = stack.right;
     const char* ahead = stack.ahead;
     int tap = 0;
@@ -105,9 +154,10 @@ HWY_NOINLINE void multiply_tiles(Stack& stack, ptrdiff_t first_row, int tiles) {
             ahead += ahead_step;
           });
         }
-        tile.add(left, k, right);
+        tile.add(left, step == 1 ? k : std::min(k, end - step), right);
         right += Vectors * lanes;
-      } while (++k < end);
+        k += step;
+      } while (k < end);
     } while (++tap < operand.taps);
     stack.ahead = ahead;
     tile.finish(stack.head, first_row);
@@ -116,18 +166,30 @@ HWY_NOINLINE void multiply_tiles(Stack& stack, ptrdiff_t first_row, int tiles) {
 
 using TileFunction = void (*)(Stack&, ptrdiff_t, int);
 
-/// By vectors and rows, each from 1.
+/// By rows, from 1.
+template <template <int, int> class AnyTile, int Vectors>
 constexpr auto tile_functions = []<int... Index>(std::integer_sequence<int, Index...>) {
-  return std::array<TileFunction, sizeof...(Index)>{
-      multiply_tiles<std::min(Index % 12 + 1, most_rows(Index / 12 + 1)), Index / 12 + 1>...};
-}(std::make_integer_sequence<int, 12 * tile_vectors>());
+  return std::array<TileFunction, sizeof...(Index)>{multiply_tiles<AnyTile, Index + 1, Vectors>...};
+}(std::make_integer_sequence<int, most_rows(Vectors)>());
+
+template <int Vectors = 1>
+std::span<const TileFunction> tile_functions_for(const PanelShape& shape) {
+  if constexpr (has_pairs && Vectors % 2 == 1) {
+    if (shape.is_paired && shape.vectors == Vectors) return tile_functions<PairedTile, Vectors>;
+  }
+  if constexpr (Vectors <= tile_vectors) {
+    return shape.vectors == Vectors ? tile_functions<Tile, Vectors>
+                                    : tile_functions_for<Vectors + 1>(shape);
+  }
+  return {};
+}
 
 /// Rows as tiles of nearly equal height: a last one of a row or two would wait on its own sums.
 class Tiling {
  public:
-  Tiling(int rows, int columns)
-      : functions_(&tile_functions[(vectors_for(columns) - 1) * 12]),
-        tiles_((rows - 1) / most_rows(vectors_for(columns)) + 1),
+  Tiling(int rows, const PanelShape& shape)
+      : functions_(tile_functions_for(shape)),
+        tiles_((rows - 1) / static_cast<int>(functions_.size()) + 1),
         height_(rows / tiles_),
         taller_(rows % tiles_) {}
 
@@ -142,7 +204,7 @@ class Tiling {
   }
 
  private:
-  const TileFunction* functions_;
+  std::span<const TileFunction> functions_;
   int tiles_, height_, taller_;
 };
 
@@ -150,7 +212,7 @@ constexpr int last_columns_of(int columns) { return (columns - 1) % lanes + 1; }
 
 void multiply(const Left& left, const float* right, const Epilogue& epilogue, const Block& block,
               Ahead ahead) {
-  const Tiling tiling(block.rows, block.columns);
+  const Tiling tiling(block.rows, {lanes, has_pairs, block.columns, left.depth});
   Stack stack{left,
               right,
               Head::of(epilogue, block),
@@ -191,8 +253,9 @@ void multiply_positions(const Tiles& left, const float* panels, int depth, int p
                         std::span<const Sweep> sweeps) {
   InlineList<Sweeper, 3> sweepers;
   for (const Sweep& sweep : sweeps) sweepers.push_back({sweep, positions});
-  const Tiling tiling(rows, columns);
-  const ptrdiff_t size = ptrdiff_t{depth} * vectors_for(columns) * lanes;
+  const PanelShape shape(lanes, has_pairs, columns, depth);
+  const Tiling tiling(rows, shape);
+  const ptrdiff_t size = shape.size;
   Stack stack{.left = {.row_stride = left.tile_stride, .depth = depth},
               .head = {.output_stride = sums.tile_stride},
               .last_columns = lanes,

@@ -107,8 +107,8 @@ Lines lines_of(const PixelStep& pixels, const Plane& input, int64_t image, int64
   return lines;
 }
 
-void pack_panel(const Routines& routines, const Tensor& right, const Dims& matrix, Range columns,
-                float* to) {
+void pack_columns(const Routines& routines, const Tensor& right, const Dims& matrix, Range columns,
+                  float* to) {
   const ptrdiff_t column_stride = right.strides[right.rank - 2];
   const int32_t depth = right.shape[right.rank - 1], used = static_cast<int32_t>(columns.size()),
                 width = align_up(used, routines.lanes);
@@ -119,8 +119,31 @@ void pack_panel(const Routines& routines, const Tensor& right, const Dims& matri
       {{1, depth, used}, {0, right.strides[right.rank - 1], column_stride}, {0, width, 1}});
 }
 
-uint64_t format_of(const Routines& routines, const Tensor& weights, int32_t variant) {
-  const std::array facts{weights.shape, weights.strides, Dims{variant, routines.lanes}};
+ptrdiff_t pack_panel(const Routines& routines, const Tensor& right, const Dims& matrix,
+                     Range columns, int taps, float* to) {
+  const int32_t depth = right.shape[right.rank - 1] / taps,
+                used = static_cast<int32_t>(columns.size());
+  const PanelShape shape(routines.lanes, routines.has_pairs, used, depth);
+  if (!shape.is_paired) {
+    pack_columns(routines, right, matrix, columns, to);
+    return shape.size;
+  }
+  const ptrdiff_t column_stride = right.strides[right.rank - 2],
+                  stride = right.strides[right.rank - 1], width = shape.vectors * routines.lanes;
+  const float* from = floats_of(right) + right.offset_of(matrix) + columns.first * column_stride;
+  std::fill_n(to, taps * shape.size, 0.0F);
+  for (int tap = 0; tap < taps; ++tap, from += depth * stride, to += shape.size) {
+    routines.copy(from, to,
+                  {{depth / 2, used, 2}, {2 * stride, column_stride, stride}, {width, 2, 1}});
+    if (depth % 2 == 1)
+      routines.copy(from + (depth - 1) * stride, to + shape.size - width + 1,
+                    {{1, 1, used}, {0, 0, column_stride}, {0, 0, 2}});
+  }
+  return shape.size;
+}
+
+uint64_t format_of(const Routines& routines, const Tensor& weights, int32_t variant, int32_t taps) {
+  const std::array facts{weights.shape, weights.strides, Dims{variant, taps, routines.lanes}};
   return hash_bytes(std::as_bytes(std::span(facts)));
 }
 

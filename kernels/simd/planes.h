@@ -49,11 +49,17 @@ Banding banding_of_images(const PixelStep& pixels, int64_t work);
 Lines lines_of(const PixelStep& pixels, const Plane& input, int64_t image, int64_t top, int count,
                int64_t step = 1);
 
-/// Writes some columns of a right operand as one panel. The operand is [..., columns, depth].
-void pack_panel(const Routines& routines, const Tensor& right, const Dims& matrix, Range columns,
-                float* to);
+/// Writes some columns of a right operand as [depth][whole vectors of columns]. The operand is
+/// [..., columns, depth].
+void pack_columns(const Routines& routines, const Tensor& right, const Dims& matrix, Range columns,
+                  float* to);
+/// The same as a panel for `Routines::multiply`, whose left operand has `taps`. Gives the floats of
+/// each tap.
+ptrdiff_t pack_panel(const Routines& routines, const Tensor& right, const Dims& matrix,
+                     Range columns, int taps, float* to);
 
 /// Tells apart the packed forms of one constant.
-uint64_t format_of(const Routines& routines, const Tensor& weights, int32_t variant);
+uint64_t format_of(const Routines& routines, const Tensor& weights, int32_t variant,
+                   int32_t taps = 1);
 
 }  // namespace pipit::simd

@@ -47,7 +47,7 @@ class Product : public Planned {
     line_rows_ = product(output.shape, rank - 1) / offer.banding.lines();
     if (!packs_once()) return;
     offer.packed_bytes = sizeof(float) * packed_size() * (shares_right_ ? 1 : matrices());
-    offer.packed_format = format_of(routines, right, groups_);
+    offer.packed_format = format_of(routines, right, groups_, taps_.count());
   }
 
   void pack(DeviceContext& context) const {
@@ -56,7 +56,7 @@ class Product : public Planned {
       for (int64_t item = range.first; item < range.end; ++item) {
         const int64_t matrix = item / panel_count(), panel = item % panel_count();
         pack_panel(routines, pixels_.step.inputs[1], matrix_at(pixels_.step.output(), matrix),
-                   columns_of(panel), packed_panel(matrix, panel));
+                   columns_of(panel), taps_.count(), packed_panel(matrix, panel));
       }
     });
   }
@@ -142,7 +142,7 @@ class Product : public Planned {
                    routines.panel * depth_};
       } else {
         pack_panel(routines, pixels_.step.inputs[1], matrix_at(pixels_.step.output(), matrix),
-                   columns, spare);
+                   columns, left.taps, spare);
       }
       routines.multiply(left, right, epilogue, block_of(columns), ahead);
       if (!is_resident()) routines.finish_rest(epilogue, block_of(columns));

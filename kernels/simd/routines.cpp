@@ -36,6 +36,7 @@ namespace {
 constexpr Routines routines{
     .lanes = lanes,
     .panel = panel,
+    .has_pairs = has_pairs,
     .finish = finish,
     .finish_rest = finish_rest,
     .multiply = multiply,

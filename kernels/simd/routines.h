@@ -134,11 +134,28 @@ struct Box {
   std::array<ptrdiff_t, 3> from_strides, to_strides;
 };
 
+/// How one tap of a panel of a right operand is packed: as [depth][whole vectors of columns]. A
+/// narrow one that would leave half of a vector empty is [pair of depth][column][2] instead, and
+/// the last pair of an odd depth overlaps the one before it and starts with a zero.
+struct PanelShape {
+  constexpr PanelShape(int lanes, bool has_pairs, int columns, int depth)
+      : is_paired(has_pairs && depth >= 8 && columns < 3 * lanes &&
+                  (columns - 1) % lanes < lanes / 2),
+        vectors(((is_paired ? 2 : 1) * columns + lanes - 1) / lanes),
+        size(ptrdiff_t{vectors} * lanes * (is_paired ? (depth + 1) / 2 : depth)) {}
+
+  bool is_paired;
+  int vectors;
+  /// In floats. Pairs never make it larger.
+  ptrdiff_t size;
+};
+
 struct Routines {
   int lanes;
-  /// Right operands are packed as [panel][depth][`panel` columns]. The last panel has no more
-  /// vectors than it needs.
+  /// The columns of a whole panel.
   int panel;
+  /// Whether it has the tiles for `PanelShape::is_paired`.
+  bool has_pairs;
 
   /// Applies the whole epilogue to a block's values at `source`, and stores them.
   void (*finish)(const Epilogue& epilogue, const Block& block, const Plane& source);

@@ -157,6 +157,24 @@ void fold_as(const Fold fold) {
   }
 }
 
+/// The usual windows of a max pool are too short to pay for a loop.
+template <int Taps>
+void fold_maximum_of(const Fold fold) {
+  for (ptrdiff_t row = 0; row < fold.rows; ++row) {
+    const float* const from = fold.from.data + row * fold.from.row_stride;
+    float* const to = fold.to.data + row * fold.to.row_stride;
+    for_each_vector(fold.columns, [&](ptrdiff_t column, auto part) PIPIT_INLINE_LAMBDA {
+      Vector peak = part.read(from + column);
+      unroll<Taps - 1>([&](int tap) PIPIT_INLINE_LAMBDA {
+        peak = hn::Max(peak, part.read(from + (tap + 1) * fold.tap_stride + column));
+      });
+      part.write(peak, to + column);
+    });
+  }
+}
+
 void fold(Reduction reduction, const Fold& fold) {
-  reduction == Reduction::maximum ? fold_as<true>(fold) : fold_as<false>(fold);
+  const auto maximum =
+      fold.taps == 2 ? fold_maximum_of<2> : (fold.taps == 3 ? fold_maximum_of<3> : fold_as<true>);
+  (reduction == Reduction::maximum ? maximum : fold_as<false>)(fold);
 }

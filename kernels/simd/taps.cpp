@@ -12,10 +12,7 @@ TapTable::TapTable(const PixelStep& pixels, int64_t most_rows) : most_rows_(most
   const Tensor& input = pixels.step.inputs[0];
   const auto& [down, across] = pixels.window;
   channels_ = input.shape[input.rank - 1];
-  if (std::ranges::all_of(pixels.window, [](const WindowAxis& axis) {
-        return axis.size == 1 && axis.stride == 1 && axis.pad_begin == 0 && axis.pad_end == 0;
-      }))
-    return;
+  if (std::ranges::all_of(pixels.window, &WindowAxis::is_pointwise)) return;
   const int64_t window = int64_t{down.size} * across.size;
   if (across.dilation == 1 && pixels.step.groups == 1 && window * channels_ <= most_joined_depth &&
       input.strides[0] == channels_)

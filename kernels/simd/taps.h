@@ -13,6 +13,7 @@ class TapTable {
 
   /// Whether the input's rows are the product's as they lie, so that there is no table.
   bool is_pointwise() const { return taps_ == 0; }
+  int count() const { return is_pointwise() ? 1 : static_cast<int>(taps_); }
   int64_t scratch_floats() const { return zeros_size() + table_size() + spare_size(); }
 
   /// Sets what padding reads. It lasts for any number of calls to `left_of`.

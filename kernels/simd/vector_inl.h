@@ -10,7 +10,6 @@ constexpr int registers = HWY_ARCH_X86 && !has_masks ? 16 : 32;
 HWY_INLINE Vector splat(float x) { return hn::Set(floats, x); }
 HWY_INLINE Vector load(const float* from) { return hn::LoadU(floats, from); }
 HWY_INLINE void store(Vector x, float* to) { hn::StoreU(x, floats, to); }
-constexpr int vectors_for(int columns) { return (columns + lanes - 1) / lanes; }
 
 /// Whether `x` is from 0 to `size` - 1, in one comparison.
 HWY_INLINE bool is_within(ptrdiff_t x, ptrdiff_t size) {
@@ -51,6 +50,17 @@ HWY_INLINE void for_each_vector(int columns, const Visit& visit) {
   ptrdiff_t column = 0;
   for (; column <= columns - lanes; column += lanes) visit(column, Whole{});
   if (column < columns) visit(column, Part(columns - column));
+}
+
+/// Calls `visit(row)` for each row, in an order that suits writing them in place. A load waits for
+/// an earlier store of part of a vector if the whole vector would have reached it.
+template <class Visit>
+HWY_INLINE void for_each_row(int rows, int columns, ptrdiff_t row_stride, const Visit& visit) {
+  const ptrdiff_t reach = align_up(columns, lanes);
+  const ptrdiff_t phases = row_stride > 0 && row_stride < reach ? (reach - 1) / row_stride + 1 : 1;
+  for (ptrdiff_t phase = 0; phase < phases; ++phase) {
+    for (ptrdiff_t row = phase; row < rows; row += phases) visit(row);
+  }
 }
 
 /// Calls `visit(i)` for i from 0 to `Count` - 1, written out so that arrays stay in registers.

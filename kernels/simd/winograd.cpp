@@ -48,9 +48,9 @@ class Winograd : public Planned {
     share_out(context, panel_count(), 16 * weights_size(), [&](Range range, int /*task*/) {
       for (int64_t panel = range.first; panel < range.end; ++panel) {
         const Range columns = columns_of(panel);
-        pack_panel(routines, pixels_.step.inputs[1], {}, columns, packed_panel(panel));
-        transforms().transform_weights(packed_panel(panel),
-                                       channels_ * align_up(columns.size(), routines.lanes));
+        float* const to = packed_panel(panel);
+        transforms().transform_weights(
+            to, pack_panel(routines, pixels_.step.inputs[1], {}, columns, 9, to));
       }
     });
   }

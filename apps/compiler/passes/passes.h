@@ -16,6 +16,8 @@ void fuse_normalizations(Graph& graph);
 void fold_padding(Graph& graph);
 /// Folds constant scales and shifts of each channel, BatchNorm among them, into weights and a bias.
 void fold_scales(Graph& graph);
+/// Lets a pointwise convolution take the upsampled part of a concat before it is upsampled.
+void convolve_before_repeating(Graph& graph);
 /// Appends element-wise steps to the epilogue of the step before them.
 void fuse_epilogues(Graph& graph);
 
@@ -23,8 +25,9 @@ void fuse_epilogues(Graph& graph);
 void split_upsampling(Graph& graph);
 
 inline void optimize(Graph& graph) {
-  for (const auto pass : {fuse_activations, fuse_normalizations, sink_views, fold_padding,
-                          fold_scales, fuse_epilogues, split_upsampling}) {
+  for (const auto pass :
+       {fuse_activations, fuse_normalizations, sink_views, fold_padding, fold_scales,
+        convolve_before_repeating, fuse_epilogues, split_upsampling}) {
     pass(graph);
   }
 }

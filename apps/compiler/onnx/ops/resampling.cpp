@@ -133,11 +133,16 @@ Value resize(Value x, std::vector<ResizedAxis> axes, const ResizeMethod& method)
   // rows.
   std::ranges::sort(
       axes, {}, [](const ResizedAxis& axis) { return std::pair(axis.to > axis.from, -axis.axis); });
-  if (method.interpolation == Interpolation::nearest) {
-    x = resize_nearest(x, axes, method);
-  } else {
-    for (const ResizedAxis& axis : axes) x = interpolate(x, axis, method);
+  std::vector<ResizedAxis> picked;
+  for (const ResizedAxis& axis : axes) {
+    // A single pixel can only be repeated.
+    if (method.interpolation == Interpolation::nearest || axis.from == 1) {
+      picked.push_back(axis);
+    } else {
+      x = interpolate(x, axis, method);
+    }
   }
+  x = resize_nearest(x, picked, method);
   if (method.coordinates == CoordinateMode::crop) {
     for (const ResizedAxis& axis : axes) x = fill_outside(x, axis, method);
   }
