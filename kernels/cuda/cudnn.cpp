@@ -24,6 +24,14 @@ std::optional<Step> as_pool(Step step) {
   return step;
 }
 
+/// Pools over thousands of pixels have made cuDNN read outside its tensors. 7x7 is known to be
+/// safe.
+bool has_safe_window(const Step& pool) {
+  int64_t taps = 1;
+  for (const WindowAxis& axis : pool.window) taps = std::min<int64_t>(taps * axis.size, INT32_MAX);
+  return taps <= 49;
+}
+
 /// `step` as a convolution or pool with cuDNN's order of the weights' axes, if it is one.
 std::optional<Step> in_cudnn_terms(Step step) {
   bool suits = step.inputs.size() < 2 || step.inputs[0].type == step.inputs[1].type;
@@ -48,7 +56,7 @@ class CudnnStep {
   /// Fails only if cuDNN cannot be asked. Without a plan, the result is false.
   pipit_status plan(const Step& original, CudaContext& context, pipit_error* error) {
     const auto step = in_cudnn_terms(original);
-    if (!step) return PIPIT_OK;
+    if (!step || (step->op == Op::pool && !has_safe_window(*step))) return PIPIT_OK;
     PIPIT_TRY(find_plan(*step, context, plan_, error));
     if (plan_ == nullptr) return PIPIT_OK;
     const auto route = static_cast<Route>(plan_->record.route);
