@@ -305,6 +305,7 @@ enum class Function : uint8_t {
   gelu_tanh = 33,
   softplus = 34,
   mish = 35,
+  nan_to_zero = 36,
   add = 128,
   subtract = 129,
   multiply = 130,
@@ -327,7 +328,7 @@ enum class Function : uint8_t {
   MAX = shift_right
 };
 
-inline const Function (&EnumValuesFunction())[54] {
+inline const Function (&EnumValuesFunction())[55] {
   static const Function values[] = {
     Function::abs,
     Function::negate,
@@ -365,6 +366,7 @@ inline const Function (&EnumValuesFunction())[54] {
     Function::gelu_tanh,
     Function::softplus,
     Function::mish,
+    Function::nan_to_zero,
     Function::add,
     Function::subtract,
     Function::multiply,
@@ -425,7 +427,7 @@ inline const char * const *EnumNamesFunction() {
     "gelu_tanh",
     "softplus",
     "mish",
-    "",
+    "nan_to_zero",
     "",
     "",
     "",
@@ -745,7 +747,8 @@ struct WindowAxis::Traits {
   using type = WindowAxis;
 };
 
-/// Consecutive steps that a kernel library may run as one.
+/// Consecutive steps, each of which hands its output to the next as input 0 and to nothing else.
+/// They may run band by band, so all their other operands stay apart in the arena throughout.
 FLATBUFFERS_MANUALLY_ALIGNED_STRUCT(4) Group FLATBUFFERS_FINAL_CLASS {
  private:
   int32_t first_step_;

@@ -34,14 +34,27 @@ bool flatten(Tensor& tensor, bool is_weights) {
 }  // namespace
 
 std::optional<PixelStep> by_pixels(const Step& step) {
-  const int rank = step.window.size();
-  if (rank > 2 || step.inputs[0].elements() == 0) return std::nullopt;
+  if (step.inputs[0].elements() == 0) return std::nullopt;
+  PixelStep result{step};
   const Dims &input = step.inputs[0].shape, &output = step.output().shape;
-  PixelStep result =
-      rank == 2
-          ? PixelStep{step,     {step.window[0], step.window[1]}, input[2], input[3], output[2],
-                      output[3]}
-          : PixelStep{step, {WindowAxis{}, step.window[0]}, 1, input[2], 1, output[2]};
+  const auto take = [&](int slot, int axis) {
+    result.window[slot] = step.window[axis];
+    (slot == 0 ? result.height : result.width) = input[2 + axis];
+    (slot == 0 ? result.output_height : result.output_width) = output[2 + axis];
+  };
+  const auto is_flat = [&](int axis) { return step.window[axis].is_pointwise(); };
+  const int rank = step.window.size();
+  if (rank < 3 || is_flat(0)) {
+    // The frames of a clip are then a batch of images.
+    if (rank > 1) take(0, rank - 2);
+    take(1, rank - 1);
+  } else if (is_flat(1) && is_flat(2)) {
+    // Each frame is a line.
+    take(0, 0);
+    result.width = result.output_width = input[3] * input[4];
+  } else {
+    return std::nullopt;
+  }
   bool suits = true;
   for_each_tensor(result.step, [&](Tensor& tensor) {
     suits &= flatten(tensor, &tensor == &result.step.inputs[1]);

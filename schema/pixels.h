@@ -6,8 +6,8 @@
 
 namespace pipit {
 
-/// A convolution or pool over one or two spatial axes, with every image as [pixels, channels] and
-/// any weights as [output channels, taps x input channels].
+/// A convolution or pool whose window extends over one or two spatial axes, with every image as
+/// [pixels, channels] and any weights as [output channels, taps x input channels].
 struct PixelStep {
   Step step;
   /// Down, then across. A line of pixels is an image of one row.

@@ -1,7 +1,10 @@
 // The loop that runs the ops of kernels/scalar on a CPU context, for any CPU kernel library.
 #pragma once
 
-#include "kernels/scalar/operation.h"
+#include <span>
+
+#include "kernels/scalar/convert.h"
+#include "kernels/scalar/indexing.h"
 #include "runtime/context.h"
 
 namespace pipit::host {
@@ -28,21 +31,70 @@ bool run_row(const Step& step, Item item, int32_t count) {
   return true;
 }
 
-/// The row function of a simplified copy.
+/// A tensor's elements along the last axis, from an item on.
+template <class T>
+struct Row {
+  Row(const Tensor& tensor, const Item& item)
+      : data(reinterpret_cast<T*>(tensor.data) + tensor.offset_of(item.index)),
+        stride(tensor.strides[std::max(tensor.rank - 1, 0)]) {}
+  T& operator[](ptrdiff_t index) const { return data[index * stride]; }
+
+  T* data;
+  ptrdiff_t stride;
+};
+
+// The row functions below spare simple ops from working out each element's place anew.
+
+template <class T>
+void copy_elements(Row<const T> from, Row<T> to, int32_t count) {
+  if (from.stride == 1 && to.stride == 1) {
+    std::copy_n(from.data, count, to.data);
+  } else if (from.stride == 0 && to.stride == 1) {
+    std::fill_n(to.data, count, from[0]);
+  } else {
+    for (int32_t i = 0; i < count; ++i) to[i] = from[i];
+  }
+}
+
 template <class T>
 bool copy_row(const Step& step, Item item, int32_t count) {
-  const Tensor &from = step.inputs[0], &to = step.output();
-  const T* const source = reinterpret_cast<const T*>(from.data) + from.offset_of(item.index);
-  T* const target = reinterpret_cast<T*>(to.data) + to.offset_of(item.index);
-  const ptrdiff_t source_stride = from.strides[to.rank - 1],
-                  target_stride = to.strides[to.rank - 1];
-  if (source_stride == 1 && target_stride == 1) {
-    std::copy_n(source, count, target);
-  } else if (source_stride == 0 && target_stride == 1) {
-    std::fill_n(target, count, *source);
-  } else {
-    for (ptrdiff_t i = 0; i < count; ++i) target[i * target_stride] = source[i * source_stride];
-  }
+  copy_elements<T>({step.inputs[0], item}, {step.output(), item}, count);
+  return true;
+}
+
+template <class T>
+bool select_row(const Step& step, Item item, int32_t count) {
+  const Row<const uint8_t> condition(step.inputs[0], item);
+  const Row<const T> if_true(step.inputs[1], item), if_false(step.inputs[2], item);
+  const Row<T> to(step.output(), item);
+  for (int32_t i = 0; i < count; ++i) to[i] = (condition[i] != 0 ? if_true : if_false)[i];
+  return true;
+}
+
+template <class From>
+bool cast_row(const Step& step, Item item, int32_t count) {
+  const Row<const From> from(step.inputs[0], item);
+  scalar::visit_type(step.output().type, [&]<class To>(To /*zero*/) {
+    const Row<To> to(step.output(), item);
+    for (int32_t i = 0; i < count; ++i) to[i] = scalar::convert<To>(from[i]);
+  });
+  return true;
+}
+
+/// Whole rows of a table, as of embeddings, are copied.
+template <class T>
+bool gather_row(const Step& step, Item item, int32_t count) {
+  const int last = step.output().rank - 1;
+  const bool has_one_position =
+      last > 0 && !step.has_axis(last) &&
+      std::ranges::none_of(std::span(step.inputs).subspan(1),
+                           [&](const Tensor& positions) { return positions.varies_along(last); });
+  if (!has_one_position) return run_row<scalar::Gather, T>(step, item, count);
+  int32_t offset = 0;
+  if (!scalar::redirect(step, 1, step.inputs[0], item.index, offset)) return false;
+  Row<const T> from(step.inputs[0], {});
+  from.data += offset;
+  copy_elements<T>(from, {step.output(), item}, count);
   return true;
 }
 

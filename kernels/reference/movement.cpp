@@ -8,16 +8,13 @@ namespace pipit::reference {
 namespace {
 
 template <class... T>
-constexpr ByElementSize copies() {
-  return {kernel_of<scalar::Copy, T, moves<sizeof(T)>, host::copy_row<T>>(Op::copy)...};
-}
-
-template <class Operation>
-constexpr ByElementSize by_element_size(Op op) {
-  return {kernel_of<Operation, uint8_t, moves<1>>(op), kernel_of<Operation, uint16_t, moves<2>>(op),
-          kernel_of<Operation, uint32_t, moves<4>>(op),
-          kernel_of<Operation, uint64_t, moves<8>>(op)};
-}
+struct Movers {
+  static constexpr ByElementSize copy{
+      kernel_of<scalar::Copy, T, moves<sizeof(T)>, host::copy_row<T>>(Op::copy)...},
+      select{kernel_of<scalar::Select, T, moves<sizeof(T)>, host::select_row<T>>(Op::select)...},
+      gather{kernel_of<scalar::Gather, T, moves<sizeof(T)>, host::gather_row<T>>(Op::gather)...};
+};
+using Moving = Movers<uint8_t, uint16_t, uint32_t, uint64_t>;
 
 template <DataType From>
 bool reads(const Step& step) {
@@ -25,15 +22,15 @@ bool reads(const Step& step) {
 }
 
 template <class T, DataType From>
-constexpr Kernel cast_from = kernel_of<scalar::Cast, T, reads<From>>(Op::cast);
+constexpr Kernel cast_from = kernel_of<scalar::Cast, T, reads<From>, host::cast_row<T>>(Op::cast);
 
 using enum DataType;
 
 }  // namespace
 
-constinit const ByElementSize copy = copies<uint8_t, uint16_t, uint32_t, uint64_t>();
-constinit const ByElementSize select = by_element_size<scalar::Select>(Op::select);
-constinit const ByElementSize gather = by_element_size<scalar::Gather>(Op::gather);
+constinit const ByElementSize copy = Moving::copy;
+constinit const ByElementSize select = Moving::select;
+constinit const ByElementSize gather = Moving::gather;
 constinit const std::array<Kernel, 13> cast = {cast_from<float, f32>,
                                                cast_from<scalar::Half, f16>,
                                                cast_from<scalar::Brain, bf16>,

@@ -146,6 +146,7 @@ PIPIT_SCALAR T apply_to_real(const Activation& stage, T x) {
     }
     case softplus: return scalar::softplus(x);
     case mish: return x * std::tanh(scalar::softplus(x));
+    case nan_to_zero: return is_nan(x) ? T{0} : x;
     default: return x;
   }
 }

@@ -112,8 +112,7 @@ class Depthwise : public Planned {
       const int64_t end = std::min<int64_t>(first + run, pixels_.output_width);
       const Block block{row + first, 0, static_cast<int>(end - first), channels_};
       const Plane sums{epilogue.output.at(block.row, 0), epilogue.output.row_stride};
-      constexpr float zero = 0;
-      routines.copy(&zero, sums.data, {{1, block.rows, channels_}, {}, {0, sums.row_stride, 1}});
+      fill_with_zeros(routines, sums, block.rows, channels_);
       for (int tap = 0; tap < taps_; ++tap) {
         const int64_t y = line * down.stride - down.pad_begin +
                           int64_t{tap / across.size} * down.dilation,

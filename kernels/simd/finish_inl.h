@@ -67,6 +67,14 @@ HWY_NOINLINE void run_stage(const Epilogue::Later& stage, const Pass pass) {
     case exp: return pass.unary([](V x) HWY_ATTR { return exp_of(x); });
     case tanh: return pass.unary([](V x) HWY_ATTR { return tanh_of(x); });
     case gelu: return pass.unary([](V x) HWY_ATTR { return gelu_of(x); });
+    case gelu_tanh: return pass.unary([](V x) HWY_ATTR { return gelu_tanh_of(x); });
+    case log: return pass.unary([](V x) HWY_ATTR { return log_of(x); });
+    case softplus: return pass.unary([](V x) HWY_ATTR { return softplus_of(x); });
+    case mish: return pass.unary([](V x) HWY_ATTR { return mish_of(x); });
+    case elu: return pass.unary([=](V x) HWY_ATTR { return elu_of(x, alpha); });
+    case reciprocal: return pass.unary([](V x) HWY_ATTR { return splat(1) / x; });
+    case nan_to_zero:
+      return pass.unary([](V x) HWY_ATTR { return hn::IfThenZeroElse(hn::IsNaN(x), x); });
     case sigmoid: return pass.unary([](V x) HWY_ATTR { return sigmoid_times(splat(1), x); });
     case silu: return pass.unary([](V x) HWY_ATTR { return sigmoid_times(x, x); });
     case relu: return pass.unary([](V x) HWY_ATTR { return hn::Max(splat(0), x); });

@@ -77,3 +77,28 @@ HWY_INLINE Vector gelu_of(Vector x) {
                                             0.00788567588F, -0.00071101269F, 2.65734798e-05F));
   return hn::NegMulAdd(size, tail, hn::Max(splat(0), x));
 }
+
+HWY_INLINE Vector gelu_tanh_of(Vector x) {
+  constexpr float slope = 2 * std::numbers::sqrt2_v<float> * std::numbers::inv_sqrtpi_v<float>;
+  return sigmoid_times(x, x * polynomial(x * x, slope, slope * 0.044715F));
+}
+
+/// Highway's holds for finite positive numbers only.
+HWY_INLINE Vector log_of(Vector x) {
+  const Vector otherwise = hn::IfThenElse(x == splat(0), splat(-infinity), hn::Sqrt(x));
+  return hn::IfThenElse(hn::And(x > splat(0), x < splat(infinity)), hn::Log(floats, x), otherwise);
+}
+
+HWY_INLINE Vector elu_of(Vector x, float alpha) {
+  return hn::IfThenElse(x < splat(0), splat(alpha) * hn::Expm1(floats, clamp(x, -30, 0)), x);
+}
+
+HWY_INLINE Vector softplus_of(Vector x) {
+  return hn::Max(splat(0), x) + hn::Log1p(floats, exp_of(hn::Neg(hn::Abs(x))));
+}
+
+/// tanh(log(1 + e)) is n / (n + 2) for n = e * (e + 2).
+HWY_INLINE Vector mish_of(Vector x) {
+  const Vector e = exp_of(hn::Min(splat(20), x)), n = e * (e + splat(2));
+  return x * (n / (n + splat(2)));
+}

@@ -4,9 +4,9 @@
 namespace pipit::simd {
 namespace {
 
-constexpr auto table =
-    kernel_table(winograd, depthwise, direct, matmul, pool, elementwise, softmax, softmax_across,
-                 normalize, rms_normalize, reduce, copy, resample, lstm);
+constexpr auto table = kernel_table(winograd, depthwise, direct, matmul, pool, elementwise, softmax,
+                                    softmax_across, normalize, rms_normalize, normalize_columns,
+                                    transposed_taps, reduce, copy, resample, rnn, gru, lstm);
 
 }  // namespace
 }  // namespace pipit::simd

@@ -56,11 +56,28 @@ Epilogue epilogue_of(const Step& step, const Dims& index, const Strip& strip, bo
   return epilogue;
 }
 
+namespace {
+
+bool has_operand_under(const Tensor& output, std::span<const Stage> stages) {
+  return std::ranges::any_of(stages, [&](const Stage& stage) {
+    return takes_operand(stage.function) && stage.operand.starts_at(output);
+  });
+}
+
+}  // namespace
+
 bool can_finish_in_place(const Step& step, bool take_residual) {
   const int later = epilogue_of(step, {}, {}, take_residual).rest.size();
-  return std::ranges::none_of(std::span(step.epilogue).last(later), [&](const Stage& stage) {
-    return takes_operand(stage.function) && stage.operand.starts_at(step.output());
-  });
+  return !has_operand_under(step.output(), std::span(step.epilogue).last(later));
+}
+
+bool has_operand_under_output(const Step& step) {
+  return has_operand_under(step.output(), step.epilogue);
+}
+
+void fill_with_zeros(const Routines& routines, const Plane& plane, int rows, int columns) {
+  constexpr float zero = 0;
+  routines.copy(&zero, plane.data, {{1, rows, columns}, {}, {0, plane.row_stride, 1}});
 }
 
 Dims matrix_at(const Tensor& tensor, int64_t index) {
@@ -112,8 +129,7 @@ void pack_columns(const Routines& routines, const Tensor& right, const Dims& mat
   const ptrdiff_t column_stride = right.strides[right.rank - 2];
   const int32_t depth = right.shape[right.rank - 1], used = static_cast<int32_t>(columns.size()),
                 width = align_up(used, routines.lanes);
-  constexpr float zero = 0;
-  if (used < width) routines.copy(&zero, to + used, {{1, depth, width - used}, {}, {0, width, 1}});
+  if (used < width) fill_with_zeros(routines, {to + used, width}, depth, width - used);
   routines.copy(
       floats_of(right) + right.offset_of(matrix) + columns.first * column_stride, to,
       {{1, depth, used}, {0, right.strides[right.rank - 1], column_stride}, {0, width, 1}});

@@ -28,6 +28,11 @@ Epilogue epilogue_of(const Step& step, const Dims& index = {}, const Strip& stri
 /// overwritten.
 bool can_finish_in_place(const Step& step, bool take_residual = true);
 
+/// A kernel that stores its result before it applies any stage would overwrite such an operand.
+bool has_operand_under_output(const Step& step);
+
+void fill_with_zeros(const Routines& routines, const Plane& plane, int rows, int columns);
+
 /// The coordinates of matrix `index` of a tensor.
 Dims matrix_at(const Tensor& tensor, int64_t index);
 

@@ -15,6 +15,8 @@
 #define HWY_TARGET_INCLUDE "kernels/simd/routines.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
+// After the two above, which it depends on.
+#include <hwy/contrib/math/math-inl.h>
 // NOLINTEND(bugprone-suspicious-include,misc-header-include-cycle)
 
 HWY_BEFORE_NAMESPACE();

@@ -15,10 +15,7 @@ class Rows : public Planned {
     const bool is_along_rows =
         step.op == Op::elementwise ||
         (step.op == Op::softmax ? step.axis == last : step.axes == 1U << last);
-    if (!is_along_rows || !has_planes(step)) return;
-    for (const Stage& stage : step.epilogue) {
-      if (takes_operand(stage.function) && stage.operand.starts_at(step.output())) return;
-    }
+    if (!is_along_rows || !has_planes(step) || has_operand_under_output(step)) return;
     columns_ = step.output().shape[last];
     rows_ = last > 0 ? step.output().shape[last - 1] : 1;
     const int64_t passes = step.epilogue.size() + (step.op == Op::elementwise ? 0 : 3),

@@ -114,9 +114,54 @@ TEST_CASE("products, rows and cells match the reference kernels") {
   expect_simd("(float[300,3] x) => (float[] y) { y = Softmax(x) }", "rows");
   expect_simd("(float[2,21,37] x) => (float[] y) { y = Softmax<axis = 1>(x) }", "columns");
   expect_simd(
-      "(float[9,2,5] x, float[1,76,5] w1, float[1,76,19] w2) => (float[] y) { y = LSTM<hidden_size "
-      "= 19>(x, w1, w2) }",
-      "product");
+      "(float[2,70,90,19] x, float[19] w) => (float[] y) { t = Transpose<perm = [0, 3, 1, 2]>(x) n "
+      "= InstanceNormalization(t, w, w) y = Relu(n) }",
+      "columns");
+  for (const auto& [gates, op] :
+       {std::pair{1, "RNN<"}, {3, "GRU<"}, {3, "GRU<linear_before_reset = 1, "}, {4, "LSTM<"}}) {
+    expect_simd(fmt::format("(float[9,2,5] x, float[1,{0},5] w1, float[1,{0},19] w2, float[1,{1}] "
+                            "w3) => (float[] y) {{ y = {2}hidden_size = 19>(x, w1, w2, w3) }}",
+                            19 * gates, 38 * gates, op),
+                "rows", 1);
+  }
+}
+
+TEST_CASE("transposed convolutions, and those on clips, match the reference kernels") {
+  expect_simd(
+      "(float[2,5,7,18] x, float[18,35,4,3] w1, float[70] w2) => (float[] y) { t = Transpose<perm "
+      "= [0, 3, 1, 2]>(x) y = ConvTranspose<group = 2, strides = [2, 3], dilations = [1, 2], pads "
+      "= [1, 0, 2, 1]>(t, w1, w2) }",
+      "taps");
+  for (const char* window : {"1,3,2", "3,1,1"}) {
+    expect_simd(fmt::format("(float[2,4,5,6,9] x, float[7,9,{}] w) => (float[] y) {{ t = "
+                            "Transpose<perm = [0, 4, 1, 2, 3]>(x) y = Conv(t, w) }}",
+                            window),
+                "direct");
+  }
+}
+
+TEST_CASE("vector functions agree with the plain ones, at the ends of their ranges too") {
+  std::vector<float> inputs{-INFINITY, -1e30F, -1e-20F, 0, 1e-20F, 1e30F, INFINITY, NAN};
+  for (int i = -400; i <= 400; ++i) inputs.push_back(0.0731F * static_cast<float>(i));
+  for (const char* op :
+       {"Log", "Softplus", "Mish", "Elu", "Reciprocal", "Gelu<approximate = \"tanh\">"}) {
+    CAPTURE(std::string(op));
+    const TestModel model(
+        fmt::format("(float[{}] x) => (float[] y) {{ y = {}(x) }}", inputs.size(), op));
+    const auto answer_of = [&](const char* library) {
+      cli::Session session(model.load(), {.kernels = {library}});
+      std::ranges::copy(inputs, floats_of(session.inputs()[0]).begin());
+      session.run();
+      const std::span output = floats_of(session.outputs()[0]);
+      return std::vector(output.begin(), output.end());
+    };
+    const std::vector<float> got = answer_of("simd"), right = answer_of("reference");
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      CAPTURE(inputs[i]);
+      REQUIRE((got[i] == right[i] || (std::isnan(got[i]) && std::isnan(right[i])) ||
+               std::abs(got[i] - right[i]) <= 1e-6F * std::abs(right[i]) + 3e-7F));
+    }
+  }
 }
 
 TEST_CASE("activations and softmax saturate on huge and infinite inputs") {

@@ -66,8 +66,22 @@ std::optional<Function> activation_of(double coefficient, const Value& x, const 
   return std::nullopt;
 }
 
+// where(isnan(x), 0, x), which PyTorch puts after the softmax of every attention.
+Value fuse_nan_guard(const Node& select) {
+  const Value& x = select.inputs[2];
+  const Value negated = argument_of(select.inputs[0], equal, 0);
+  const Node* const is_number = negated ? made_by(negated, Op::cast) : nullptr;
+  if (is_number == nullptr || uniform_value(select.inputs[1]) != 0.0 ||
+      argument_of(is_number->inputs[0], {equal}) != x ||
+      operand_of(is_number->inputs[0], equal) != x)
+    return {};
+  absorb(*is_number);
+  return apply(nan_to_zero, x);
+}
+
 Value fuse_activation(const Node& node) {
   if (node.output().type() != DataType::f32) return {};
+  if (node.is(Op::select)) return fuse_nan_guard(node);
   const Product product(node.output());
   if (product.factors.size() != 2) return {};
   for (const int which : {0, 1}) {

@@ -8,7 +8,7 @@ namespace pipit::compiler {
 /// Moves transposes and reshapes below element-wise steps, where they cancel or stop hiding a
 /// fusion.
 void sink_views(Graph& graph);
-/// Recognises SiLU, hard swish, GELU and Mish in the products that exporters spell them as.
+/// Recognises SiLU, hard swish, GELU, Mish and a guard against NaN, as exporters spell them.
 void fuse_activations(Graph& graph);
 /// Recognises layer normalisation in its spelt-out form.
 void fuse_normalizations(Graph& graph);

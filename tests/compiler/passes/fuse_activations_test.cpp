@@ -26,6 +26,15 @@ TEST_CASE("activations are recognised however they are spelt") {
       .expect({"elementwise +gelu_tanh"});
 }
 
+TEST_CASE("a guard against NaN becomes a stage") {
+  with_numbers("r = Sqrt(x) n = IsNaN(r) y = Where(n, zero, r)")
+      .expect({"elementwise +sqrt +nan_to_zero"});
+  for (const char* choice : {"one, r", "zero, z"})
+    CHECK(with_numbers(std::string("r = Sqrt(x) n = IsNaN(r) y = Where(n, ") + choice + ")")
+              .steps()
+              .back() == "select");
+}
+
 TEST_CASE("what only looks like an activation stays as it is") {
   with_numbers("s = Sigmoid(z) y = Mul(s, x)").expect({"elementwise +sigmoid +multiply"});
   with_numbers("a = Add(x, one) b = Clip(a, zero, six) c = Mul(b, x) y = Div(c, six)")
