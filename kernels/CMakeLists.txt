@@ -1,6 +1,8 @@
 pipit_layer(kernels/scalar USES schema)
 pipit_layer(kernels/host USES schema runtime kernels/scalar)
 pipit_layer(kernels/reference USES schema runtime kernels/scalar kernels/host)
+# Unrolled and vectorised, its loops for every pair of types would take three times the room.
+set_source_files_properties(reference/movement.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 
 # Highway's headers are enough: the context, not Highway's library, picks the instruction set.
 find_path(HIGHWAY_INCLUDE_DIR hwy/highway.h REQUIRED)

@@ -33,7 +33,7 @@ PIPIT_SCALAR float widen(Half value) {
     const uint32_t rebias = magnitude >= 0x7c00U ? 255 - 31 : 127 - 15;
     result = std::bit_cast<float>((magnitude << 13) + (rebias << 23));
   }
-  return (value.bits & 0x8000U) != 0 ? -result : result;
+  return std::bit_cast<float>(std::bit_cast<uint32_t>(result) | (value.bits & 0x8000U) << 16);
 }
 
 /// Drops the low `count` bits, rounding to the nearest and ties to even.

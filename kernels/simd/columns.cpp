@@ -11,23 +11,25 @@ class NormalizeColumns : public Planned {
  public:
   NormalizeColumns(const Step& step, const DeviceContext& context) : Planned(context), step_(step) {
     const int rank = step.output().rank;
-    if (rank < 2 || step.axes != 1U << (rank - 2) || !has_planes(step) ||
+    // The rows may come in lines that are not evenly spaced.
+    const bool has_lines = rank > 2 && step.axes == 3U << (rank - 3);
+    if (rank < 2 || (step.axes != 1U << (rank - 2) && !has_lines) || !has_planes(step) ||
         has_operand_under_output(step))
       return;
-    rows_ = step.output().shape[rank - 2];
+    line_rows_ = step.output().shape[rank - 2];
+    rows_ = line_rows_ * (has_lines ? step.output().shape[rank - 3] : 1);
     columns_ = step.output().shape[rank - 1];
     block_rows_ = std::clamp(4096 / columns_, 4, 256);
     offer = {.fit = Fit::preferred, .scratch_bytes = threads * task_bytes()};
   }
 
   void run(std::byte* scratch, DeviceContext& context) const {
-    const int64_t size = int64_t{rows_} * columns_, work = 8 * size;
+    const int64_t work = 8 * rows_ * columns_;
     const int tasks = tasks_for(threads, rows_, work);
-    for (int64_t matrix = 0; matrix < step_.output().elements() / size; ++matrix) {
-      const Dims index = matrix_at(step_.output(), matrix);
-      const Plane input = plane_of(step_.inputs[0], index);
-      share_out(context, rows_, work,
-                [&](Range rows, int task) { measure(input, rows, room_of(scratch, task)); });
+    for (int64_t first = 0; first < step_.output().elements() / columns_; first += rows_) {
+      share_out(context, rows_, work, [&](Range rows, int task) {
+        measure({first + rows.first, first + rows.end}, room_of(scratch, task));
+      });
       const Room all = room_of(scratch, 0);
       for (int column = 0; column < columns_; ++column) {
         Moments& moments = all.moments[column];
@@ -38,7 +40,7 @@ class NormalizeColumns : public Planned {
             static_cast<float>(1 / std::sqrt(moments.squares / moments.count + step_.epsilon));
       }
       share_out(context, rows_, work, [&](Range rows, int /*task*/) {
-        apply(input, epilogue_of(step_, index), rows, all);
+        apply({first + rows.first, first + rows.end}, all);
       });
     }
   }
@@ -71,11 +73,18 @@ class NormalizeColumns : public Planned {
     return {moments, means, means + columns_, means + 2 * ptrdiff_t{columns_}};
   }
 
+  /// Calls `visit(its line's coordinates, block, its input)`.
   template <class Visit>
   void for_each_block(Range rows, const Visit& visit) const {
-    for (int64_t row = rows.first; row < rows.end; row += block_rows_)
-      visit(Block{row, 0, static_cast<int>(std::min<int64_t>(block_rows_, rows.end - row)),
-                  columns_});
+    for_each_matrix(rows, line_rows_, [&](int64_t line, Range own) {
+      const Dims index = matrix_at(step_.output(), line);
+      const Plane input = plane_of(step_.inputs[0], index);
+      for (int64_t row = own.first; row < own.end; row += block_rows_)
+        visit(index,
+              Block{row, 0, static_cast<int>(std::min<int64_t>(block_rows_, own.end - row)),
+                    columns_},
+              Plane{input.at(row, 0), input.row_stride});
+    });
   }
 
   /// To `output`, the deviations from the room's means and then `last`.
@@ -86,11 +95,10 @@ class NormalizeColumns : public Planned {
     return epilogue;
   }
 
-  void measure(const Plane& input, Range rows, const Room& room) const {
+  void measure(Range rows, const Room& room) const {
     std::fill_n(room.moments, columns_, Moments{});
     const Epilogue squares = centring({room.block, columns_}, room, {{Function::square}});
-    for_each_block(rows, [&](const Block& block) {
-      const Plane from{input.at(block.row, 0), input.row_stride};
+    for_each_block(rows, [&](const Dims& /*index*/, const Block& block, const Plane& from) {
       routines.fold(Reduction::sum, {from,
                                      {room.means},
                                      1,
@@ -107,11 +115,12 @@ class NormalizeColumns : public Planned {
     });
   }
 
-  void apply(const Plane& input, const Epilogue& epilogue, Range rows, const Room& room) const {
-    const Epilogue scaled =
-        centring(epilogue.output, room, {{Function::multiply}, false, {room.spreads}});
-    for_each_block(rows, [&](const Block& block) {
-      routines.finish(scaled, block, {input.at(block.row, 0), input.row_stride});
+  void apply(Range rows, const Room& room) const {
+    for_each_block(rows, [&](const Dims& index, const Block& block, const Plane& from) {
+      const Epilogue epilogue = epilogue_of(step_, index);
+      routines.finish(
+          centring(epilogue.output, room, {{Function::multiply}, false, {room.spreads}}), block,
+          from);
       if (!step_.epilogue.empty())
         routines.finish(epilogue, block,
                         {epilogue.output.at(block.row, 0), epilogue.output.row_stride});
@@ -119,7 +128,8 @@ class NormalizeColumns : public Planned {
   }
 
   Step step_;
-  int32_t rows_ = 0, columns_ = 0, block_rows_ = 0;
+  int64_t rows_ = 0, line_rows_ = 0;
+  int32_t columns_ = 0, block_rows_ = 0;
 };
 
 }  // namespace

@@ -86,7 +86,7 @@ constexpr Kernel kernel_of(Op op, const char* name) {
 }
 
 extern const Kernel winograd, direct, matmul, depthwise, pool, elementwise, softmax, softmax_across,
-    normalize, rms_normalize, normalize_columns, transposed_taps, reduce, copy, resample, rnn, gru,
-    lstm;
+    normalize, rms_normalize, normalize_columns, transposed_taps, reduce, copy, resample, best, rnn,
+    gru, lstm;
 
 }  // namespace pipit::simd

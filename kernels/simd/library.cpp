@@ -6,7 +6,7 @@ namespace {
 
 constexpr auto table = kernel_table(winograd, depthwise, direct, matmul, pool, elementwise, softmax,
                                     softmax_across, normalize, rms_normalize, normalize_columns,
-                                    transposed_taps, reduce, copy, resample, rnn, gru, lstm);
+                                    transposed_taps, reduce, copy, resample, best, rnn, gru, lstm);
 
 }  // namespace
 }  // namespace pipit::simd

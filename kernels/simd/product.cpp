@@ -81,6 +81,10 @@ class Product : public Planned {
   }
 
  private:
+  /// What a block brings into the cache for later: the next panel, or the next block's place in
+  /// memory.
+  enum class Fetch { nothing, weights, output };
+
   bool packs_once() const { return pixels_.step.inputs[1].storage == Storage::constant; }
   bool is_resident() const { return packs_once() && packed_size() <= resident_weights; }
   int64_t matrices() const {
@@ -117,15 +121,19 @@ class Product : public Planned {
         const int64_t left = rows.end - first;
         count =
             left <= block_rows_ ? left : std::min(block_rows_, align_up(left / 2, tile_rows / 2));
-        multiply_block(matrix, {first, first + count}, panels,
-                       taps_.left_of(pixels_, input, {first, first + count}, scratch), epilogue,
-                       scratch + taps_.scratch_floats(), first == rows.first);
+        const Range block{first, first + count};
+        Fetch fetch = first == rows.first || !is_resident() ? Fetch::weights : Fetch::output;
+        if (fetch == Fetch::output &&
+            (band.output.data != nullptr || offer.banding.line == 0 || block.end == rows.end))
+          fetch = Fetch::nothing;
+        multiply_block(matrix, block, panels, taps_.left_of(pixels_, input, block, scratch),
+                       epilogue, scratch + taps_.scratch_floats(), fetch);
       }
     });
   }
 
   void multiply_block(int64_t matrix, Range rows, Range panels, Left left, const Epilogue& epilogue,
-                      float* spare, bool is_first) const {
+                      float* spare, Fetch fetch) const {
     const auto block_of = [&](Range columns) {
       return Block{rows.first, columns.first, static_cast<int>(rows.size()),
                    static_cast<int>(columns.size())};
@@ -137,9 +145,14 @@ class Product : public Planned {
       Ahead ahead;
       if (packs_once()) {
         right = packed_panel(matrix, panel);
-        if (is_first || !is_resident())
+        if (fetch == Fetch::weights) {
           ahead = {packed_panel(matrix, panel + 1 < panels.end ? panel + 1 : panels.first),
                    routines.panel * depth_};
+        } else if (fetch == Fetch::output) {
+          const Plane& far = epilogue.residual.row_stride > 0 ? epilogue.residual : epilogue.output;
+          const int64_t share = rows.size() * far.row_stride / panels.size();
+          ahead = {far.at(rows.end, 0) + (panel - panels.first) * share, share};
+        }
       } else {
         pack_panel(routines, pixels_.step.inputs[1], matrix_at(pixels_.step.output(), matrix),
                    columns, left.taps, spare);

@@ -51,7 +51,8 @@ constexpr Routines routines{
     .blend = blend,
     .softmax_rows = softmax_rows,
     .softmax_columns = softmax_columns,
-    .normalize = normalize};
+    .normalize = normalize,
+    .find_best = find_best};
 
 }  // namespace
 }  // namespace pipit::simd::HWY_NAMESPACE

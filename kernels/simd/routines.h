@@ -184,6 +184,8 @@ struct Routines {
   void (*softmax_columns)(const Plane& from, const Plane& to, int rows, int columns);
   void (*normalize)(const Plane& from, const Plane& to, int rows, int columns, bool centres,
                     float epsilon);
+  /// The first place of a row's largest or smallest value.
+  int (*find_best)(const float* row, int columns, bool is_maximum);
 };
 
 const Routines& routines_for(const DeviceContext& context);

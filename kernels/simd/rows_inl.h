@@ -106,3 +106,27 @@ void normalize(const Plane& from, const Plane& to, int rows, int columns, bool c
     }
   }
 }
+
+int find_best(const float* row, int columns, bool is_maximum) {
+  const Vector sign = splat(is_maximum ? 1 : -1);
+  Vector peak = splat(-infinity);
+  bool has_nan = false;
+  for_each_vector(columns, [&](ptrdiff_t column, auto part) PIPIT_INLINE_LAMBDA {
+    const Vector x = part.read(row + column) * sign;
+    has_nan |= !hn::AllFalse(floats, hn::IsNaN(x));
+    peak = hn::Max(peak, part.keep(x, -infinity));
+  });
+  if (HWY_UNLIKELY(has_nan)) {
+    // NaN counts as the largest value.
+    const auto is_better = [&](float a, float b) {
+      return is_maximum ? !std::isnan(b) && !(a <= b) : !std::isnan(a) && !(a >= b);
+    };
+    return static_cast<int>(std::min_element(row, row + columns, is_better) - row);
+  }
+  peak = hn::MaxOfLanes(floats, peak);
+  for (int column = 0;; column += lanes) {
+    const intptr_t lane =
+        hn::FindFirstTrue(floats, Part(columns - column).read(row + column) * sign == peak);
+    if (lane >= 0) return column + static_cast<int>(lane);
+  }
+}

@@ -111,11 +111,25 @@ TEST_CASE("products, rows and cells match the reference kernels") {
   expect_simd("(float[7,37] x) => (float[] y) { y = Softmax(x) }", "rows");
   expect_simd("(float[3001] x, float[1] w) => (float[] y) { a = Exp(x) b = Mul(a, w) y = Tanh(b) }",
               "rows");
+  for (const char* op : {"ArgMax", "ArgMin"}) {
+    expect_simd(fmt::format("(float[3,50,21] x) => (int64[] y) {{ y = {}<axis = 2>(x) }}", op),
+                "rows");
+    // With ties, and with NaN.
+    for (const char* before : {"Relu", "Sqrt"})
+      expect_simd(fmt::format("(float[150,5] x) => (int64[] y) {{ a = {}(x) y = {}<axis = 1>(a) }}",
+                              before, op),
+                  "rows", 1);
+  }
   expect_simd("(float[300,3] x) => (float[] y) { y = Softmax(x) }", "rows");
   expect_simd("(float[2,21,37] x) => (float[] y) { y = Softmax<axis = 1>(x) }", "columns");
   expect_simd(
       "(float[2,70,90,19] x, float[19] w) => (float[] y) { t = Transpose<perm = [0, 3, 1, 2]>(x) n "
       "= InstanceNormalization(t, w, w) y = Relu(n) }",
+      "columns");
+  expect_simd(
+      "(float[2,9,30,19] x, float[19] w) => (float[] y) { t = Transpose<perm = [0, 3, 1, 2]>(x) n "
+      "= InstanceNormalization(t, w, w) c = Concat<axis = 3>(n, t) y = Transpose<perm = [0, 2, 3, "
+      "1]>(c) }",
       "columns");
   for (const auto& [gates, op] :
        {std::pair{1, "RNN<"}, {3, "GRU<"}, {3, "GRU<linear_before_reset = 1, "}, {4, "LSTM<"}}) {
