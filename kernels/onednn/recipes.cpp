@@ -5,12 +5,17 @@
 namespace pipit::onednn {
 namespace {
 
+/// oneDNN adds a mean's terms one by one in f32, which over more than these drifts past 1e-4.
+constexpr double most_terms = 4096;
+
 struct WindowDims {
   WideDims size{}, stride{}, gaps{}, pad_begin{}, pad_end{};
+  double taps = 1;
 
   explicit WindowDims(std::span<const WindowAxis> window) {
     for (size_t axis = 0; axis < window.size(); ++axis) {
       size[axis] = window[axis].size;
+      taps *= window[axis].size;
       stride[axis] = window[axis].stride;
       gaps[axis] = window[axis].size > 1 ? window[axis].dilation - 1 : 0;
       pad_begin[axis] = window[axis].pad_begin;
@@ -55,6 +60,7 @@ void describe_pool(Plan& plan, const_dnnl_memory_desc_t input, const_dnnl_memory
                    const WindowDims& window) {
   dnnl_alg_kind_t kind = dnnl_pooling_max;
   if (plan.step.reduction == Reduction::mean) {
+    if (window.taps > most_terms) return;
     kind = plan.step.count_padding ? dnnl_pooling_avg_include_padding
                                    : dnnl_pooling_avg_exclude_padding;
   }
@@ -112,6 +118,11 @@ void describe_matmul(Plan& plan) {
 }
 
 void describe_reorder(Plan& plan) {
+  // oneDNN divides by zero on some long copies in which no elements are adjacent.
+  const auto has_runs = [](const Tensor& tensor) {
+    return tensor.elements() == 1 || std::ranges::count(tensor.strides, 1) > 0;
+  };
+  if (!has_runs(plan.step.inputs[0]) || !has_runs(plan.step.output())) return;
   const auto* input = plan.pass(DNNL_ARG_FROM, plan.step.inputs[0]);
   const auto* output = plan.pass(DNNL_ARG_TO, plan.step.output());
   dnnl_reorder_primitive_desc_create(Out(plan.description), input, plan.engine, output, plan.engine,
@@ -143,6 +154,8 @@ void describe_reduce(Plan& plan) {
   const Tensor& x = step.inputs[0];
   if (step.reduction != Reduction::mean && step.reduction != Reduction::maximum) return;
   if (step.axes == 1U << (x.rank - 1)) {
+    // Each lane of a vector has a sum of its own.
+    if (step.reduction == Reduction::mean && x.shape[x.rank - 1] > 4 * most_terms) return;
     const auto* input = plan.read(DNNL_ARG_SRC, x, Order::row_major);
     const auto* output = plan.write(Order::row_major);
     dnnl_reduction_primitive_desc_create(

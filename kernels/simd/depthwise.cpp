@@ -12,7 +12,7 @@ class Depthwise : public Planned {
     const bool is_depthwise = step.groups == channels_ && step.inputs[0].shape[1] == channels_ &&
                               step.inputs[1].storage == Storage::constant;
     const auto pixels = is_depthwise ? by_pixels(step) : std::nullopt;
-    if (!pixels || !has_planes(pixels->step) || !can_finish_in_place(pixels->step, false)) return;
+    if (!pixels || !has_planes(pixels->step) || has_operand_under_output(step)) return;
     pixels_ = *pixels;
     const auto& [down, across] = pixels_.window;
     for (const SlideRoutine& slide : routines.slides) {

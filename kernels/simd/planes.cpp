@@ -66,8 +66,8 @@ bool has_operand_under(const Tensor& output, std::span<const Stage> stages) {
 
 }  // namespace
 
-bool can_finish_in_place(const Step& step, bool take_residual) {
-  const int later = epilogue_of(step, {}, {}, take_residual).rest.size();
+bool can_finish_in_place(const Step& step) {
+  const int later = epilogue_of(step).rest.size();
   return !has_operand_under(step.output(), std::span(step.epilogue).last(later));
 }
 

@@ -26,7 +26,7 @@ Epilogue epilogue_of(const Step& step, const Dims& index = {}, const Strip& stri
 
 /// Whether the stages after the head have no operand under the output, which they would find
 /// overwritten.
-bool can_finish_in_place(const Step& step, bool take_residual = true);
+bool can_finish_in_place(const Step& step);
 
 /// A kernel that stores its result before it applies any stage would overwrite such an operand.
 bool has_operand_under_output(const Step& step);

@@ -20,3 +20,9 @@ def test_random_graphs_on_camera_frames():
 @pytest.mark.parametrize("seed", [5059, 9073, 11642, 15223])
 def test_broadcasts_that_onednn_misreads(runner, seed):
     assert check(runner, seed) == ""
+
+
+# A depthwise convolution of one pixel, whose residual lies under its output and looks like a bias.
+@pytest.mark.parametrize("seed", [3514, 5365, 13942, 19439])
+def test_a_residual_of_one_pixel(runner, seed):
+    assert check(runner, seed) == ""

@@ -41,6 +41,19 @@ TEST_CASE("oneDNN has fast code for each kind of layer") {
   }
 }
 
+TEST_CASE("oneDNN leaves alone the steps that it would fail on") {
+  const cli::RunSettings settings{.kernels = {"onednn"}};
+  for (const char* graph :
+       {"(float[11250,1] x) => (float[] y) { y = Concat<axis = 1>(x, x, x, x) }",
+        "(float[1,400,400,3] x) => (float[] y) { t = Transpose<perm = [0, 3, 1, 2]>(x) s = Sign(t) "
+        "m = HardSigmoid(s) y = GlobalAveragePool(m) }",
+        "(float[2,900000] x) => (float[] y) <int64[1] axes = {1}> { s = Sign(x) m = HardSigmoid(s) "
+        "y = ReduceMean(m, axes) }"}) {
+    CAPTURE(std::string(graph));
+    CHECK(TestModel(graph).error(settings) < 1e-5);
+  }
+}
+
 TEST_CASE("a convolution stays on oneDNN when an operand is strided or a stage is not a post-op") {
   expect_onednn_alone(R"((float[1,8,7,7] x, float[16,8,1,1] w1, float[8,8,3,3] w2) => (float[] y) {
       a = Conv(x, w1)
