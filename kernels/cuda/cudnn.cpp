@@ -27,8 +27,8 @@ std::optional<Step> as_pool(Step step) {
 /// Pools over thousands of pixels have made cuDNN read outside its tensors. 7x7 is known to be
 /// safe.
 bool has_safe_window(const Step& pool) {
-  int64_t taps = 1;
-  for (const WindowAxis& axis : pool.window) taps = std::min<int64_t>(taps * axis.size, INT32_MAX);
+  double taps = 1;
+  for (const WindowAxis& axis : pool.window) taps *= axis.size;
   return taps <= 49;
 }
 

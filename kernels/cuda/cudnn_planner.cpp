@@ -50,10 +50,14 @@ bool is_plain_operand(const Tensor& operand, const Tensor& output) {
 
 bool is_open(const Step& step, Route route) {
   if (route == Route::bare) return true;
+  // With one channel or one pixel, strides do not tell an engine how an operand is broadcast.
+  const Tensor& output = step.output();
+  if (output.shape[1] == 1 || output.elements() == int64_t{output.shape[0]} * output.shape[1])
+    return false;
   const auto& stages = step.epilogue;
   const bool fuses = !stages.empty() && std::ranges::all_of(stages, [&](const Stage& stage) {
     return has_pointwise_mode(stage) &&
-           (!takes_operand(stage.function) || is_plain_operand(stage.operand, step.output()));
+           (!takes_operand(stage.function) || is_plain_operand(stage.operand, output));
   });
   if (route == Route::fused) return fuses;
   return fuses && stages.size() >= 2 && stages[0].function == Function::add &&

@@ -13,7 +13,9 @@ bool is_bias(const Schedule& schedule, const ScheduledStep& step, int operand) {
 int candidate_of(const Schedule& schedule, const ScheduledStep& step) {
   if (step.op == Op::elementwise || step.op == Op::softmax) return step.inputs[0];
   // cuDNN and cuBLAS promise nothing about an operand under their output.
-  if (schedule.device != Device::cpu || !has_weights(step.op) || step.attributes.groups > 1)
+  if (schedule.device != Device::cpu) return -1;
+  // The other kernels gather their sums in the output.
+  if ((step.op != Op::convolution && step.op != Op::matmul) || step.attributes.groups > 1)
     return -1;
   // Stages after the bias and the residual may run on the stored output.
   for (int index = 0; index < std::min<int>(std::ssize(step.epilogue), 2); ++index) {
