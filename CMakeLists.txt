@@ -3,6 +3,7 @@ project(Pipit VERSION 0.1.0 LANGUAGES C CXX)
 
 option(PIPIT_ONEDNN "Build the oneDNN context and kernels" ON)
 option(PIPIT_APPS "Build the compiler and the command line" ${PROJECT_IS_TOP_LEVEL})
+option(PIPIT_CAMERA "Build the camera samples with the apps; they need FFmpeg and cairo" ON)
 option(PIPIT_TESTS "Build the tests" ${PIPIT_APPS})
 
 include(cmake/settings.cmake)
@@ -13,6 +14,7 @@ add_subdirectory(schema)
 add_subdirectory(runtime)
 add_subdirectory(platforms)
 add_subdirectory(kernels)
+add_subdirectory(vision)
 pipit_add_library()
 
 if(PIPIT_APPS)

@@ -17,6 +17,9 @@ dependencies:
   - mimalloc=3.4.1
   - nlohmann_json=3.12.0
   - onnx=1.22.0
+  # The camera samples
+  - cairo=1
+  - ffmpeg=9.0.2=lgpl*
   # Building
   - ccache=4
   - cmake=4
@@ -30,4 +33,7 @@ dependencies:
   - pytest=9
   - python=3.11
   - safetensors
-  - scikit-image=0.26
+  # For the demo's photo. Its conda package wants other codec libraries than FFmpeg does.
+  - pip
+  - pip:
+      - scikit-image==0.26.*

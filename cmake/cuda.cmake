@@ -34,7 +34,7 @@ function(pipit_embed_cuda target source)
     OUTPUT ${fatbin}
     COMMAND ${PIPIT_NVCC} -fatbin -std=c++20 --expt-relaxed-constexpr --threads 2 ${strict}
             -ccbin ${CMAKE_CXX_COMPILER} -arch=compute_80 -code=compute_80,${codes}
-            -I${PROJECT_SOURCE_DIR} -isystem "$<TARGET_PROPERTY:flatbuffers::flatbuffers,INTERFACE_INCLUDE_DIRECTORIES>"
+            -I${PROJECT_SOURCE_DIR} -I${PROJECT_SOURCE_DIR}/runtime/include -isystem "$<TARGET_PROPERTY:flatbuffers::flatbuffers,INTERFACE_INCLUDE_DIRECTORIES>"
             -Xfatbin=-compress-all -MD -MF ${fatbin}.d -o ${fatbin} ${source}
     DEPFILE ${fatbin}.d
     COMMENT "Compiling the CUDA kernels for ${codes}"

@@ -10,7 +10,7 @@ pipit_layer(kernels/simd USES schema runtime kernels/scalar)
 target_include_directories(pipit_kernels_simd SYSTEM PRIVATE ${HIGHWAY_INCLUDE_DIR})
 
 # The compiler's own vectors for pointers and counts would hold up the routines' arithmetic.
-set_source_files_properties(simd/routines.cpp PROPERTIES COMPILE_OPTIONS -fno-tree-vectorize)
+set_source_files_properties(simd/routines.cpp simd/frame.cpp PROPERTIES COMPILE_OPTIONS -fno-tree-vectorize)
 
 if(PIPIT_ONEDNN)
   pipit_layer(kernels/onednn USES schema runtime platforms/onednn kernels/scalar kernels/host

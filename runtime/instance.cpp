@@ -108,6 +108,7 @@ class Assembler {
       std::memset(regions_[Storage::state], 0, sizes[Storage::state]);
       return PIPIT_OK;
     }
+    instance_->convert_frame = options_.libraries[0]->convert_frame;
     PIPIT_TRY(instance_->executor->reserve(sizes, regions_[Storage::constant], instance_->regions,
                                            error_));
     regions_ = instance_->regions;

@@ -41,6 +41,8 @@ struct pipit_instance {  // NOLINT(readability-identifier-naming): the C API's n
   /// Null on the CPU.
   pipit::Executor* executor = nullptr;
   std::byte* scratch = nullptr;
+  /// Null on the CPU.
+  pipit::ConvertFrame convert_frame = nullptr;
 
   /// Runs or, on a device with an executor, queues one step.
   pipit_status run_step(const pipit::BoundProgram& program, size_t index, pipit_error* error) const;

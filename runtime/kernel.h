@@ -54,6 +54,14 @@ struct Kernel {
   RunBand run_band = nullptr;
 };
 
+namespace scalar {
+struct FramePlan;
+}  // namespace scalar
+
+/// Queues the conversion of a frame that is in a device's memory.
+using ConvertFrame = pipit_status (*)(const scalar::FramePlan& plan, DeviceContext& context,
+                                      pipit_error* error);
+
 inline pipit_status fail_on_index(pipit_error* error) {
   return fail(error, PIPIT_INVALID_INPUT, "an index or length in the data is out of range");
 }
@@ -65,4 +73,5 @@ struct pipit_kernel_library {  // NOLINT(readability-identifier-naming): the C A
   /// The context that its kernels need. Libraries for `cpu` run on a oneDNN context too.
   pipit_context::Kind context;
   std::span<const pipit::Kernel* const> kernels;
+  pipit::ConvertFrame convert_frame = nullptr;
 };

@@ -657,6 +657,131 @@ inline const char *EnumNameBorder(Border e) {
   return EnumNamesBorder()[index];
 }
 
+/// How a frame gets the input's size: by any aspect, cut to it, or padded to it.
+enum class Fit : uint8_t {
+  stretch = 0,
+  crop = 1,
+  letterbox = 2,
+  MIN = stretch,
+  MAX = letterbox
+};
+
+inline const Fit (&EnumValuesFit())[3] {
+  static const Fit values[] = {
+    Fit::stretch,
+    Fit::crop,
+    Fit::letterbox
+  };
+  return values;
+}
+
+inline const char * const *EnumNamesFit() {
+  static const char * const names[4] = {
+    "stretch",
+    "crop",
+    "letterbox",
+    nullptr
+  };
+  return names;
+}
+
+inline const char *EnumNameFit(Fit e) {
+  if (::flatbuffers::IsOutRange(e, Fit::stretch, Fit::letterbox)) return "";
+  const size_t index = static_cast<size_t>(e);
+  return EnumNamesFit()[index];
+}
+
+enum class Anchor : uint8_t {
+  centre = 0,
+  corner = 1,
+  MIN = centre,
+  MAX = corner
+};
+
+inline const Anchor (&EnumValuesAnchor())[2] {
+  static const Anchor values[] = {
+    Anchor::centre,
+    Anchor::corner
+  };
+  return values;
+}
+
+inline const char * const *EnumNamesAnchor() {
+  static const char * const names[3] = {
+    "centre",
+    "corner",
+    nullptr
+  };
+  return names;
+}
+
+inline const char *EnumNameAnchor(Anchor e) {
+  if (::flatbuffers::IsOutRange(e, Anchor::centre, Anchor::corner)) return "";
+  const size_t index = static_cast<size_t>(e);
+  return EnumNamesAnchor()[index];
+}
+
+/// What the outputs mean; docs/camera.md has their shapes. Boxes before `rows` need suppression.
+enum class Decoder : uint8_t {
+  none = 0,
+  classes = 1,
+  mask = 2,
+  text = 3,
+  yolov5 = 4,
+  yolov8 = 5,
+  yolox = 6,
+  yunet = 7,
+  ssd = 8,
+  rows = 9,
+  detr = 10,
+  rtdetr = 11,
+  MIN = none,
+  MAX = rtdetr
+};
+
+inline const Decoder (&EnumValuesDecoder())[12] {
+  static const Decoder values[] = {
+    Decoder::none,
+    Decoder::classes,
+    Decoder::mask,
+    Decoder::text,
+    Decoder::yolov5,
+    Decoder::yolov8,
+    Decoder::yolox,
+    Decoder::yunet,
+    Decoder::ssd,
+    Decoder::rows,
+    Decoder::detr,
+    Decoder::rtdetr
+  };
+  return values;
+}
+
+inline const char * const *EnumNamesDecoder() {
+  static const char * const names[13] = {
+    "none",
+    "classes",
+    "mask",
+    "text",
+    "yolov5",
+    "yolov8",
+    "yolox",
+    "yunet",
+    "ssd",
+    "rows",
+    "detr",
+    "rtdetr",
+    nullptr
+  };
+  return names;
+}
+
+inline const char *EnumNameDecoder(Decoder e) {
+  if (::flatbuffers::IsOutRange(e, Decoder::none, Decoder::rtdetr)) return "";
+  const size_t index = static_cast<size_t>(e);
+  return EnumNamesDecoder()[index];
+}
+
 FLATBUFFERS_MANUALLY_ALIGNED_STRUCT(4) Activation FLATBUFFERS_FINAL_CLASS {
  private:
   uint8_t function_;
@@ -1590,14 +1715,20 @@ inline ::flatbuffers::Offset<Program> CreateProgramDirect(
       constant_bytes);
 }
 
-/// How a photo becomes the input: fit, then (pixel - mean) / std in RGB order and 0..255 units.
+/// How a frame becomes input 0: fitted, then (pixel - mean) / std, in units of 0 to 255 and in the
+/// order of the input's channels. An input of one channel gets grey.
 struct ImageRecipe FLATBUFFERS_FINAL_CLASS : private ::flatbuffers::Table {
   typedef ImageRecipeBuilder Builder;
   struct Traits;
   enum FlatBuffersVTableOffset FLATBUFFERS_VTABLE_UNDERLYING_TYPE {
     VT_MEAN = 4,
     VT_STD = 6,
-    VT_CROP_FRACTION = 8
+    VT_FIT = 8,
+    VT_CROP_FRACTION = 10,
+    VT_ANCHOR = 12,
+    VT_FILL = 14,
+    VT_ANTIALIAS = 16,
+    VT_BGR = 18
   };
   const ::flatbuffers::Vector<float> *mean() const {
     return GetPointer<const ::flatbuffers::Vector<float> *>(VT_MEAN);
@@ -1605,9 +1736,25 @@ struct ImageRecipe FLATBUFFERS_FINAL_CLASS : private ::flatbuffers::Table {
   const ::flatbuffers::Vector<float> *std() const {
     return GetPointer<const ::flatbuffers::Vector<float> *>(VT_STD);
   }
-  /// The share of the photo's central crop that is kept; 0 stretches the whole photo.
+  pipit::fb::Fit fit() const {
+    return static_cast<pipit::fb::Fit>(GetField<uint8_t>(VT_FIT, 0));
+  }
+  /// The share of the largest central crop that is kept.
   float crop_fraction() const {
-    return GetField<float>(VT_CROP_FRACTION, 0.0f);
+    return GetField<float>(VT_CROP_FRACTION, 1.0f);
+  }
+  /// Where a letterbox has the picture, and the grey around it.
+  pipit::fb::Anchor anchor() const {
+    return static_cast<pipit::fb::Anchor>(GetField<uint8_t>(VT_ANCHOR, 0));
+  }
+  float fill() const {
+    return GetField<float>(VT_FILL, 0.0f);
+  }
+  bool antialias() const {
+    return GetField<uint8_t>(VT_ANTIALIAS, 0) != 0;
+  }
+  bool bgr() const {
+    return GetField<uint8_t>(VT_BGR, 0) != 0;
   }
   template <bool B = false>
   bool Verify(::flatbuffers::VerifierTemplate<B> &verifier) const {
@@ -1616,7 +1763,12 @@ struct ImageRecipe FLATBUFFERS_FINAL_CLASS : private ::flatbuffers::Table {
            verifier.VerifyVector(mean()) &&
            VerifyOffsetRequired(verifier, VT_STD) &&
            verifier.VerifyVector(std()) &&
+           VerifyField<uint8_t>(verifier, VT_FIT, 1) &&
            VerifyField<float>(verifier, VT_CROP_FRACTION, 4) &&
+           VerifyField<uint8_t>(verifier, VT_ANCHOR, 1) &&
+           VerifyField<float>(verifier, VT_FILL, 4) &&
+           VerifyField<uint8_t>(verifier, VT_ANTIALIAS, 1) &&
+           VerifyField<uint8_t>(verifier, VT_BGR, 1) &&
            verifier.EndTable();
   }
 };
@@ -1631,8 +1783,23 @@ struct ImageRecipeBuilder {
   void add_std(::flatbuffers::Offset<::flatbuffers::Vector<float>> std) {
     fbb_.AddOffset(ImageRecipe::VT_STD, std);
   }
+  void add_fit(pipit::fb::Fit fit) {
+    fbb_.AddElement<uint8_t>(ImageRecipe::VT_FIT, static_cast<uint8_t>(fit), 0);
+  }
   void add_crop_fraction(float crop_fraction) {
-    fbb_.AddElement<float>(ImageRecipe::VT_CROP_FRACTION, crop_fraction, 0.0f);
+    fbb_.AddElement<float>(ImageRecipe::VT_CROP_FRACTION, crop_fraction, 1.0f);
+  }
+  void add_anchor(pipit::fb::Anchor anchor) {
+    fbb_.AddElement<uint8_t>(ImageRecipe::VT_ANCHOR, static_cast<uint8_t>(anchor), 0);
+  }
+  void add_fill(float fill) {
+    fbb_.AddElement<float>(ImageRecipe::VT_FILL, fill, 0.0f);
+  }
+  void add_antialias(bool antialias) {
+    fbb_.AddElement<uint8_t>(ImageRecipe::VT_ANTIALIAS, static_cast<uint8_t>(antialias), 0);
+  }
+  void add_bgr(bool bgr) {
+    fbb_.AddElement<uint8_t>(ImageRecipe::VT_BGR, static_cast<uint8_t>(bgr), 0);
   }
   explicit ImageRecipeBuilder(::flatbuffers::FlatBufferBuilder &_fbb)
         : fbb_(_fbb) {
@@ -1651,11 +1818,21 @@ inline ::flatbuffers::Offset<ImageRecipe> CreateImageRecipe(
     ::flatbuffers::FlatBufferBuilder &_fbb,
     ::flatbuffers::Offset<::flatbuffers::Vector<float>> mean = 0,
     ::flatbuffers::Offset<::flatbuffers::Vector<float>> std = 0,
-    float crop_fraction = 0.0f) {
+    pipit::fb::Fit fit = pipit::fb::Fit::stretch,
+    float crop_fraction = 1.0f,
+    pipit::fb::Anchor anchor = pipit::fb::Anchor::centre,
+    float fill = 0.0f,
+    bool antialias = false,
+    bool bgr = false) {
   ImageRecipeBuilder builder_(_fbb);
+  builder_.add_fill(fill);
   builder_.add_crop_fraction(crop_fraction);
   builder_.add_std(std);
   builder_.add_mean(mean);
+  builder_.add_bgr(bgr);
+  builder_.add_antialias(antialias);
+  builder_.add_anchor(anchor);
+  builder_.add_fit(fit);
   return builder_.Finish();
 }
 
@@ -1668,14 +1845,24 @@ inline ::flatbuffers::Offset<ImageRecipe> CreateImageRecipeDirect(
     ::flatbuffers::FlatBufferBuilder &_fbb,
     const std::vector<float> *mean = nullptr,
     const std::vector<float> *std = nullptr,
-    float crop_fraction = 0.0f) {
+    pipit::fb::Fit fit = pipit::fb::Fit::stretch,
+    float crop_fraction = 1.0f,
+    pipit::fb::Anchor anchor = pipit::fb::Anchor::centre,
+    float fill = 0.0f,
+    bool antialias = false,
+    bool bgr = false) {
   auto mean__ = mean ? _fbb.CreateVector<float>(*mean) : 0;
   auto std__ = std ? _fbb.CreateVector<float>(*std) : 0;
   return pipit::fb::CreateImageRecipe(
       _fbb,
       mean__,
       std__,
-      crop_fraction);
+      fit,
+      crop_fraction,
+      anchor,
+      fill,
+      antialias,
+      bgr);
 }
 
 struct Model FLATBUFFERS_FINAL_CLASS : private ::flatbuffers::Table {
@@ -1687,7 +1874,10 @@ struct Model FLATBUFFERS_FINAL_CLASS : private ::flatbuffers::Table {
     VT_LABELS = 8,
     VT_IMAGE_RECIPE = 10,
     VT_STATE_INPUTS = 12,
-    VT_FIXED_INPUTS = 14
+    VT_FIXED_INPUTS = 14,
+    VT_DECODER = 16,
+    VT_SCORE_THRESHOLD = 18,
+    VT_OVERLAP_THRESHOLD = 20
   };
   const ::flatbuffers::Vector<::flatbuffers::Offset<pipit::fb::Program>> *programs() const {
     return GetPointer<const ::flatbuffers::Vector<::flatbuffers::Offset<pipit::fb::Program>> *>(VT_PROGRAMS);
@@ -1709,6 +1899,15 @@ struct Model FLATBUFFERS_FINAL_CLASS : private ::flatbuffers::Table {
   const ::flatbuffers::Vector<::flatbuffers::Offset<pipit::fb::Port>> *fixed_inputs() const {
     return GetPointer<const ::flatbuffers::Vector<::flatbuffers::Offset<pipit::fb::Port>> *>(VT_FIXED_INPUTS);
   }
+  pipit::fb::Decoder decoder() const {
+    return static_cast<pipit::fb::Decoder>(GetField<uint8_t>(VT_DECODER, 0));
+  }
+  float score_threshold() const {
+    return GetField<float>(VT_SCORE_THRESHOLD, 0.0f);
+  }
+  float overlap_threshold() const {
+    return GetField<float>(VT_OVERLAP_THRESHOLD, 0.0f);
+  }
   template <bool B = false>
   bool Verify(::flatbuffers::VerifierTemplate<B> &verifier) const {
     return VerifyTableStart(verifier) &&
@@ -1727,6 +1926,9 @@ struct Model FLATBUFFERS_FINAL_CLASS : private ::flatbuffers::Table {
            VerifyOffset(verifier, VT_FIXED_INPUTS) &&
            verifier.VerifyVector(fixed_inputs()) &&
            verifier.VerifyVectorOfTables(fixed_inputs()) &&
+           VerifyField<uint8_t>(verifier, VT_DECODER, 1) &&
+           VerifyField<float>(verifier, VT_SCORE_THRESHOLD, 4) &&
+           VerifyField<float>(verifier, VT_OVERLAP_THRESHOLD, 4) &&
            verifier.EndTable();
   }
 };
@@ -1753,6 +1955,15 @@ struct ModelBuilder {
   void add_fixed_inputs(::flatbuffers::Offset<::flatbuffers::Vector<::flatbuffers::Offset<pipit::fb::Port>>> fixed_inputs) {
     fbb_.AddOffset(Model::VT_FIXED_INPUTS, fixed_inputs);
   }
+  void add_decoder(pipit::fb::Decoder decoder) {
+    fbb_.AddElement<uint8_t>(Model::VT_DECODER, static_cast<uint8_t>(decoder), 0);
+  }
+  void add_score_threshold(float score_threshold) {
+    fbb_.AddElement<float>(Model::VT_SCORE_THRESHOLD, score_threshold, 0.0f);
+  }
+  void add_overlap_threshold(float overlap_threshold) {
+    fbb_.AddElement<float>(Model::VT_OVERLAP_THRESHOLD, overlap_threshold, 0.0f);
+  }
   explicit ModelBuilder(::flatbuffers::FlatBufferBuilder &_fbb)
         : fbb_(_fbb) {
     start_ = fbb_.StartTable();
@@ -1772,14 +1983,20 @@ inline ::flatbuffers::Offset<Model> CreateModel(
     ::flatbuffers::Offset<::flatbuffers::Vector<::flatbuffers::Offset<::flatbuffers::String>>> labels = 0,
     ::flatbuffers::Offset<pipit::fb::ImageRecipe> image_recipe = 0,
     ::flatbuffers::Offset<::flatbuffers::Vector<::flatbuffers::Offset<pipit::fb::Port>>> state_inputs = 0,
-    ::flatbuffers::Offset<::flatbuffers::Vector<::flatbuffers::Offset<pipit::fb::Port>>> fixed_inputs = 0) {
+    ::flatbuffers::Offset<::flatbuffers::Vector<::flatbuffers::Offset<pipit::fb::Port>>> fixed_inputs = 0,
+    pipit::fb::Decoder decoder = pipit::fb::Decoder::none,
+    float score_threshold = 0.0f,
+    float overlap_threshold = 0.0f) {
   ModelBuilder builder_(_fbb);
   builder_.add_state_bytes(state_bytes);
+  builder_.add_overlap_threshold(overlap_threshold);
+  builder_.add_score_threshold(score_threshold);
   builder_.add_fixed_inputs(fixed_inputs);
   builder_.add_state_inputs(state_inputs);
   builder_.add_image_recipe(image_recipe);
   builder_.add_labels(labels);
   builder_.add_programs(programs);
+  builder_.add_decoder(decoder);
   return builder_.Finish();
 }
 
@@ -1795,7 +2012,10 @@ inline ::flatbuffers::Offset<Model> CreateModelDirect(
     const std::vector<::flatbuffers::Offset<::flatbuffers::String>> *labels = nullptr,
     ::flatbuffers::Offset<pipit::fb::ImageRecipe> image_recipe = 0,
     const std::vector<::flatbuffers::Offset<pipit::fb::Port>> *state_inputs = nullptr,
-    const std::vector<::flatbuffers::Offset<pipit::fb::Port>> *fixed_inputs = nullptr) {
+    const std::vector<::flatbuffers::Offset<pipit::fb::Port>> *fixed_inputs = nullptr,
+    pipit::fb::Decoder decoder = pipit::fb::Decoder::none,
+    float score_threshold = 0.0f,
+    float overlap_threshold = 0.0f) {
   auto programs__ = programs ? _fbb.CreateVector<::flatbuffers::Offset<pipit::fb::Program>>(*programs) : 0;
   auto labels__ = labels ? _fbb.CreateVector<::flatbuffers::Offset<::flatbuffers::String>>(*labels) : 0;
   auto state_inputs__ = state_inputs ? _fbb.CreateVector<::flatbuffers::Offset<pipit::fb::Port>>(*state_inputs) : 0;
@@ -1807,7 +2027,10 @@ inline ::flatbuffers::Offset<Model> CreateModelDirect(
       labels__,
       image_recipe,
       state_inputs__,
-      fixed_inputs__);
+      fixed_inputs__,
+      decoder,
+      score_threshold,
+      overlap_threshold);
 }
 
 inline const pipit::fb::Model *GetModel(const void *buf) {

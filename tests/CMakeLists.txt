@@ -43,5 +43,12 @@ target_link_libraries(pipit_case_runner PRIVATE pipit_commands nlohmann_json::nl
 add_executable(pipit_peak benchmarks/peak.cpp)
 target_link_libraries(pipit_peak PRIVATE pipit pipit_internals)
 
+add_executable(pipit_frames benchmarks/frames.cpp)
+target_link_libraries(pipit_frames PRIVATE pipit_commands nlohmann_json::nlohmann_json)
+
 pipit_add_pytest(cli tests/cli)
+pipit_add_pytest(vision tests/vision)
+if(PIPIT_CAMERA)
+  pipit_add_pytest(camera tests/camera)
+endif()
 pipit_add_pytest(conformance tests/conformance)

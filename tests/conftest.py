@@ -3,6 +3,7 @@ import subprocess
 import numpy as np
 import onnx
 import pytest
+from PIL import Image
 
 from tests.conformance.runner import BIN
 
@@ -75,3 +76,22 @@ def doubler(here):
 def normal():
     numbers = np.random.default_rng(0)
     return lambda *shape: (0.5 * numbers.standard_normal(shape)).astype(np.float32)
+
+
+# One class for each colour and half of the picture.
+LABELS = ["red top", "red bottom", "green top", "green bottom", "blue top", "blue bottom"]
+
+
+@pytest.fixture
+def classifier(here):
+    here.model("""(float[1,3,8,8] x) => (float[1,6] y) {
+        p = AveragePool<kernel_shape = [4, 8], strides = [4, 8]>(x) y = Flatten(p) }""")
+    (here.path / "labels.txt").write_text("\n".join(LABELS))
+    here.compile("--labels", "labels.txt", "--preset", "imagenet")
+    return here
+
+
+def green_at_the_bottom():
+    pixels = np.zeros((60, 90, 3), np.uint8)
+    pixels[30:, :, 1] = 255
+    return Image.fromarray(pixels)

@@ -1,6 +1,7 @@
 // What the command line can do. A command prints its result, and throws to report a failure.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -8,13 +9,21 @@ namespace pipit::cli {
 
 using Strings = std::vector<std::string>;
 
+/// Each is empty unless its flag is given.
+struct VisionArguments {
+  std::string preset, fit, anchor, filter, channels, decoder;
+  std::vector<float> mean, std;
+  std::optional<float> crop, fill, threshold, overlap;
+
+  bool operator==(const VisionArguments&) const = default;
+};
+
 struct CompileArguments {
   std::string model;
   std::string output;
   Strings shapes, constants, outputs, states;
   std::string labels;
-  std::string preset;
-  std::vector<float> mean, std;
+  VisionArguments vision;
   Strings devices{"cpu", "cuda"};
   std::string precision = "f32";
 };

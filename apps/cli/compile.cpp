@@ -1,10 +1,10 @@
 #include "apps/compiler/compile.h"
 
 #include <charconv>
-#include <cmath>
 #include <ranges>
 
 #include "apps/cli/describe.h"
+#include "apps/cli/recipe.h"
 #include "apps/cli/session.h"
 #include "apps/compiler/onnx/problems.h"
 #include "apps/io/files.h"
@@ -55,28 +55,10 @@ FixedValue parse_constant(const std::string& text) {
   return Constant::from_bytes(array.type, array.shape, array.bytes);
 }
 
-std::optional<ImageRecipe> parse_recipe(const CompileArguments& arguments) {
-  if (arguments.preset.empty() && arguments.mean.empty() && arguments.std.empty())
-    return std::nullopt;
-  ImageRecipe recipe{{0}, {1}};
-  if (arguments.preset == "imagenet")
-    recipe = {{123.675F, 116.28F, 103.53F}, {58.395F, 57.12F, 57.375F}, 0.875F};
-  if (!arguments.mean.empty()) recipe.mean = arguments.mean;
-  if (!arguments.std.empty()) recipe.std = arguments.std;
-  for (const auto& numbers : {recipe.mean, recipe.std}) {
-    if ((numbers.size() != 1 && numbers.size() != 3) ||
-        !std::ranges::all_of(numbers, [](float x) { return std::isfinite(x); })) {
-      fail("--mean and --std take one number, or three for red, green and blue");
-    }
-  }
-  if (std::ranges::min(recipe.std) <= 0) fail("--std must be above 0");
-  return recipe;
-}
-
 Options parse_options(const CompileArguments& arguments) {
   Options options{.import = {.outputs = arguments.outputs},
                   .shape_sets = parse_shape_sets(arguments.shapes),
-                  .image_recipe = parse_recipe(arguments)};
+                  .vision = parse_vision(arguments.vision)};
   for (const std::string& flag : arguments.constants) {
     const auto [name, text] = split_assignment("--constant", flag);
     options.import.constants[name] = parse_constant(text);
@@ -91,7 +73,8 @@ Options parse_options(const CompileArguments& arguments) {
   if (arguments.precision == "f16") options.precision = Precision::f16;
   if (options.precision == Precision::f16 && options.devices.back() != Device::cuda)
     fail("--precision f16 is for the CUDA program, and --devices leaves that out");
-  if (!arguments.labels.empty()) options.labels = io::read_labels(arguments.labels);
+  if (!arguments.labels.empty())
+    options.labels = io::read_labels(arguments.labels, arguments.vision.decoder == "text");
   return options;
 }
 

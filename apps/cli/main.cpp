@@ -1,8 +1,5 @@
-#include <CLI/CLI.hpp>
-
-#include <csignal>
-
-#include "apps/cli/commands.h"
+#include "apps/cli/program.h"
+#include "apps/cli/recipe.h"
 
 namespace pipit::cli {
 namespace {
@@ -28,28 +25,56 @@ std::pair<CLI::App&, Arguments&> add_command(CLI::App& app, const std::string& n
 }
 
 void add_settings(CLI::App& command, RunSettings& settings) {
-  command
-      .add_option("--threads", settings.threads,
-                  "Threads to use; by default, all the cores that the process may use")
-      ->check(CLI::Range(1, 256));
+  add_device_options(command, settings);
   add_list(
       command, "--kernels", settings.kernels, "LIST",
       "Kernel libraries, in order: simd, onednn, reference; or cuda-tiled, cudnn, cuda-plain. The "
       "last of each is always the last resort")
       ->delimiter(',');
   add_list(command, "--pin", settings.pins, "NODE=LIBRARY", "Run one ONNX node on one library");
-  command.add_option("--device", settings.device, "cpu, cuda or cuda:N");
+
   command.add_flag("--step-by-step", settings.step_by_step,
                    "Run no group of steps band by band, so that a profile times each step");
-  command.add_option("--plan-cache", settings.plan_cache,
-                     "A file that keeps cuDNN's plans from one start to the next");
+}
+
+void add_vision(CLI::App& command, VisionArguments& arguments) {
+  const auto add_choice = [&](const char* name, std::string& value, const Strings& choices,
+                              const char* help) {
+    command.add_option(name, value, help)->check(CLI::IsMember(choices));
+  };
+  const auto add_number = [&](const char* name, std::optional<float>& value, double low,
+                              double high, const char* help) {
+    command.add_option(name, value, help)->check(CLI::Range(low, high));
+  };
+  add_choice("--preset", arguments.preset, preset_names(),
+             "A model family's image recipe and decoder, which the flags below can change");
+  add_choice("--fit", arguments.fit, {"stretch", "crop", "letterbox"},
+             "How a frame gets the input's size");
+  add_number("--crop", arguments.crop, 0.1, 1,
+             "The share of the largest central crop that is kept");
+  add_choice("--anchor", arguments.anchor, {"centre", "corner"},
+             "Where a letterbox has the picture");
+  add_number("--fill", arguments.fill, 0, 255, "The grey around it");
+  add_choice("--filter", arguments.filter, {"bilinear", "antialias"},
+             "As OpenCV resizes, or as Pillow does");
+  add_choice("--channels", arguments.channels, {"rgb", "bgr"},
+             "Their order; an input of one channel gets grey");
+  add_list(command, "--mean", arguments.mean, "NUMBERS",
+           "Subtracted from pixels of 0 to 255: one number, or one for each channel")
+      ->delimiter(',');
+  add_list(command, "--std", arguments.std, "NUMBERS", "What pixels are then divided by")
+      ->delimiter(',');
+  add_choice("--decoder", arguments.decoder, decoder_names(), "What the outputs mean");
+  add_number("--threshold", arguments.threshold, 0, 1, "The score that a box must pass");
+  add_number("--overlap", arguments.overlap, 0, 1,
+             "The intersection over union above which a box hides a worse one");
 }
 
 void add_compile(CLI::App& app) {
   auto [command, arguments] = add_command(
       app, "compile", compile, "Turn an ONNX model into a .pipit file",
       "  pipit compile resnet.onnx -o resnet.pipit --preset imagenet --labels labels.txt\n"
-      "  pipit compile yolo.onnx -o yolo.pipit --shape images=1x3x640x640\n"
+      "  pipit compile yolo.onnx -o yolo.pipit --shape images=1x3x640x640 --preset yolo\n"
       "  pipit compile vad.onnx -o vad.pipit --state stateN=state --constant sr=16000");
   command.add_option("model", arguments.model, "The ONNX file")->required();
   command.add_option("-o", arguments.output, "The file to write")->required();
@@ -70,24 +95,13 @@ void add_compile(CLI::App& app) {
       ->check(CLI::IsMember({"f32", "f16"}))
       ->capture_default_str();
   command.add_option("--labels", arguments.labels, "A text file with one class name a line");
-  command.add_option("--preset", arguments.preset, "A ready image recipe")
-      ->check(CLI::IsMember({"imagenet"}));
-  command
-      .add_option("--mean", arguments.mean,
-                  "Subtracted from pixels of 0 to 255: one number, or R,G,B")
-      ->delimiter(',')
-      ->expected(1, 3)
-      ->allow_extra_args(false);
-  command
-      .add_option("--std", arguments.std, "What pixels are then divided by: one number, or R,G,B")
-      ->delimiter(',')
-      ->expected(1, 3)
-      ->allow_extra_args(false);
+  add_vision(*command.add_option_group("Pictures", "How frames go in and results come out"),
+             arguments.vision);
 }
 
 void add_run(CLI::App& app) {
   auto [command, arguments] =
-      add_command(app, "run", run, "Run a model on .npy tensors, or classify a photo",
+      add_command(app, "run", run, "Run a model on .npy tensors, or on a photo",
                   "  pipit run resnet.pipit photo.jpg\n"
                   "  pipit run yolo.pipit images.npy -o results --threads 2");
   command.add_option("model", arguments.model, "The .pipit file")->required();
@@ -148,40 +162,19 @@ void add_verify(CLI::App& app) {
   add_settings(command, arguments.settings);
 }
 
-int parse_and_run(int count, char** words) {
-  CLI::App app("Pipit compiles ONNX models and runs them.", "pipit");
-  app.require_subcommand(1);
-  app.get_formatter()->enable_footer_formatting(false);
-  app.set_version_flag("--version", PIPIT_VERSION);
+void define(CLI::App& app) {
   app.footer(
       "Examples:\n"
       "  pipit compile resnet.onnx -o resnet.pipit --preset imagenet --labels labels.txt\n"
       "  pipit run resnet.pipit photo.jpg\n"
       "  pipit bench resnet.pipit --profile");
   for (const auto add : {add_compile, add_run, add_bench, add_inspect, add_verify}) add(app);
-  try {
-    app.parse(count, words);
-  } catch (const CLI::Success& request) {
-    return app.exit(request);
-  } catch (const CLI::ParseError& problem) {
-    throw std::runtime_error(std::string(problem.what()) + "; see --help");
-  }
-  return 0;
 }
 
 }  // namespace
 }  // namespace pipit::cli
 
 int main(int count, char** words) {
-  // A write past the file size limit then fails like any other, and is cleaned up.
-  std::signal(SIGXFSZ, SIG_IGN);
-  try {
-    return pipit::cli::parse_and_run(count, words);
-  } catch (const std::bad_alloc&) {
-    std::fputs("pipit: out of memory\n", stderr);
-  } catch (const std::exception& failure) {
-    std::fflush(stdout);
-    std::fprintf(stderr, "pipit: %s\n", failure.what());
-  }
-  return 1;
+  return pipit::cli::run_program("pipit", "Pipit compiles ONNX models and runs them.",
+                                 pipit::cli::define, count, words);
 }

@@ -1,4 +1,4 @@
-#include "apps/cli/classify.h"
+#include "apps/cli/run_photo.h"
 #include "apps/io/files.h"
 
 namespace pipit::cli {
@@ -63,7 +63,7 @@ void write_outputs(const std::filesystem::path& folder, const Arrays& outputs) {
 void run(const RunArguments& arguments) {
   Session session(open_model(arguments.model), arguments.settings);
   if (arguments.inputs.size() == 1 && !arguments.inputs[0].ends_with(".npy")) {
-    classify(session, arguments.inputs[0]);
+    run_photo(session, arguments.inputs[0]);
     if (!arguments.output_folder.empty())
       write_outputs(arguments.output_folder, session.read_outputs());
     return;

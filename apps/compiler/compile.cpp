@@ -1,9 +1,12 @@
 #include "apps/compiler/compile.h"
 
 #include "apps/compiler/graph/refusal.h"
+#include "apps/compiler/onnx/class_names.h"
 #include "apps/compiler/passes/passes.h"
 #include "apps/compiler/write.h"
 #include "pipit/pipit.hpp"
+#include "runtime/model.h"
+#include "vision/outputs.h"
 
 namespace pipit::compiler {
 namespace {
@@ -22,6 +25,39 @@ std::vector<Shape> state_shapes(const Schedule& schedule) {
   for (const ScheduledPort& state : schedule.states)
     shapes.push_back(schedule.tensors[state.tensor].layout.shape);
   return shapes;
+}
+
+/// The families' outputs are [4 + classes, cells], [3 x cells, 5 + classes] and [at most 300, 6].
+fb::Decoder yolo_family_of(const Schedule& schedule) {
+  const Shape shape = schedule.outputs.empty()
+                          ? Shape{}
+                          : schedule.tensors[schedule.outputs[0].tensor].layout.shape;
+  if (shape.size() != 3 || shape[1] < shape[2]) return fb::Decoder::yolov8;
+  return shape[2] == 6 && (shape[1] <= 300 || shape[1] % 3 != 0) ? fb::Decoder::rows
+                                                                 : fb::Decoder::yolov5;
+}
+
+/// Fills in what the user left to the model.
+Options completed(Options options, const OnnxModel& model, const Schedule& schedule) {
+  if (!options.vision) return options;
+  if (options.vision->picks_yolo_family) options.vision->decoder = yolo_family_of(schedule);
+  if (options.labels.empty()) options.labels = class_names_of(model);
+  if (options.labels.empty() && !options.vision->lone_label.empty())
+    options.labels = {options.vision->lone_label};
+  return options;
+}
+
+void check_file(std::span<const std::byte> file) {
+  Model loaded;
+  const Status status = loaded.load(file);
+  require(status.ok(), "the compiler wrote a file that does not load, which is a bug: {}",
+          status.message());
+  const fb::Model& model = description_of(*loaded.get());
+  if (model.image_recipe() == nullptr) return;
+  for (const fb::Program* program : *model.programs()) {
+    const Status fit = Status::of(vision::check_program, std::cref(model), std::cref(*program));
+    require(fit.ok(), "{}", fit.message());
+  }
 }
 
 }  // namespace
@@ -46,11 +82,9 @@ Compiled compile(const OnnxModel& model, const Options& options) {
             "state must have the same shape in every set of shapes");
   }
   std::ranges::stable_sort(schedules, {}, &Schedule::device);
-  compiled.file = write_model(std::move(schedules), options);
-
-  const Status status = Model().load(compiled.file);
-  require(status.ok(), "the compiler wrote a file that does not load, which is a bug: {}",
-          status.message());
+  const Options settled = completed(options, model, schedules.front());
+  compiled.file = write_model(std::move(schedules), settled);
+  check_file(compiled.file);
   return compiled;
 }
 

@@ -28,10 +28,21 @@ struct ImportOptions {
   std::vector<StateLink> states;
 };
 
-struct ImageRecipe {
-  std::vector<float> mean;
-  std::vector<float> std;
-  float crop_fraction = 0;
+/// How frames go in and results come out; pipit.fbs explains the fields.
+struct VisionOptions {
+  std::vector<float> mean{0}, std{1};
+  fb::Fit fit = fb::Fit::stretch;
+  float crop_fraction = 1;
+  fb::Anchor anchor = fb::Anchor::centre;
+  float fill = 0;
+  bool antialias = false, bgr = false;
+
+  fb::Decoder decoder = fb::Decoder::none;
+  /// The output's shape then decides the decoder.
+  bool picks_yolo_family = false;
+  float score_threshold = 0.5F, overlap_threshold = 0.45F;
+  /// For a model of one class that comes with no labels.
+  std::string lone_label;
 };
 
 enum class Precision { f32, f16 };
@@ -42,7 +53,7 @@ struct Options {
   /// One program for each, on each device.
   std::vector<ShapeSet> shape_sets{{}};
   std::vector<std::string> labels;
-  std::optional<ImageRecipe> image_recipe;
+  std::optional<VisionOptions> vision;
   std::vector<Device> devices{Device::cpu, Device::cuda};
   /// Of the CUDA programs. The CPU's are always f32.
   Precision precision = Precision::f32;

@@ -157,14 +157,19 @@ void describe_model(flatbuffers::FlatBufferBuilder& builder, const std::vector<S
   for (const std::string& label : options.labels) labels.push_back(builder.CreateString(label));
 
   Offset<fb::ImageRecipe> recipe;
-  if (const auto& image = options.image_recipe) {
-    recipe = fb::CreateImageRecipeDirect(builder, &image->mean, &image->std, image->crop_fraction);
+  const VisionOptions vision =
+      options.vision.value_or(VisionOptions{.score_threshold = 0, .overlap_threshold = 0});
+  if (options.vision) {
+    recipe = fb::CreateImageRecipeDirect(builder, &vision.mean, &vision.std, vision.fit,
+                                         vision.crop_fraction, vision.anchor, vision.fill,
+                                         vision.antialias, vision.bgr);
   }
   fb::FinishModelBuffer(
       builder, fb::CreateModelDirect(
                    builder, &programs,
                    std::ranges::max_element(schedules, {}, &Schedule::state_bytes)->state_bytes,
-                   unless_empty(labels), recipe, unless_empty(states), unless_empty(fixed_inputs)));
+                   unless_empty(labels), recipe, unless_empty(states), unless_empty(fixed_inputs),
+                   vision.decoder, vision.score_threshold, vision.overlap_threshold));
 }
 
 std::vector<std::byte> assemble_file(std::span<const std::byte> description,

@@ -11,7 +11,7 @@
 
 namespace pipit::io {
 
-std::vector<std::string> read_labels(const std::filesystem::path& path) {
+std::vector<std::string> read_labels(const std::filesystem::path& path, bool is_dictionary) {
   const std::string text = absl::StrReplaceAll(absl::StripPrefix(read_file(path), "\xEF\xBB\xBF"),
                                                {{"\r\n", "\n"}, {"\r", "\n"}});
   if (!utf8_range::IsStructurallyValid(text) || text.find('\0') != std::string::npos) {
@@ -19,7 +19,9 @@ std::vector<std::string> read_labels(const std::filesystem::path& path) {
         fmt::format("cannot read {}: it is not UTF-8 text; save it as UTF-8", path.string()));
   }
   std::vector<std::string> labels = absl::StrSplit(text, '\n');
-  for (std::string& label : labels) absl::StripAsciiWhitespace(&label);
+  for (std::string& label : labels) {
+    if (!is_dictionary || label != " ") absl::StripAsciiWhitespace(&label);
+  }
   while (!labels.empty() && labels.back().empty()) labels.pop_back();
   if (labels.empty()) throw std::runtime_error(fmt::format("{} holds no labels", path.string()));
   return labels;

@@ -5,16 +5,13 @@
 
 namespace pipit::io {
 
-struct PhotoFit {
-  size_t width = 0;
-  size_t height = 0;
-  /// 1 for grey, 3 for RGB.
-  size_t channels = 3;
-  /// The share of the largest central crop of this aspect that is kept; 0 stretches the photo.
-  float crop_fraction = 0;
+struct Photo {
+  int32_t width = 0, height = 0;
+  /// [height, width, RGB]
+  std::vector<uint8_t> pixels;
 };
 
-/// The photo, upright and fitted with an antialiased filter: [height, width, channels] in 0..255.
-std::vector<float> read_photo(const std::filesystem::path& path, const PhotoFit& fit);
+/// It is turned upright.
+Photo read_photo(const std::filesystem::path& path);
 
 }  // namespace pipit::io

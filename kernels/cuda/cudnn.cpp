@@ -141,5 +141,5 @@ constexpr auto table = kernel_table(kernels, cublas_kernel);
 }  // namespace
 }  // namespace pipit::cuda
 
-constinit const pipit_kernel_library pipit_cudnn_kernels{"cudnn", pipit_context::Kind::cuda,
-                                                         pipit::cuda::table};
+constinit const pipit_kernel_library pipit_cudnn_kernels{
+    "cudnn", pipit_context::Kind::cuda, pipit::cuda::table, pipit::cuda::convert_frame};

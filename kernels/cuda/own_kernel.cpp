@@ -1,5 +1,7 @@
 #include "kernels/cuda/own_kernel.h"
 
+#include "kernels/scalar/frame.h"
+
 // The fatbin of device/all.cu, which the build embeds.
 extern "C" const unsigned char pipit_cuda_image[];
 
@@ -19,6 +21,18 @@ pipit_status OwnKernel::run(std::byte* scratch, const CudaContext& context, pipi
   }
   return std::visit([&](const auto& argument) { return context.launch(launch, &argument, error); },
                     arguments);
+}
+
+pipit_status convert_frame(const scalar::FramePlan& plan, DeviceContext& context,
+                           pipit_error* error) {
+  constexpr unsigned threads = 128;
+  CudaContext& cuda = CudaContext::of(context);
+  Launch launch{
+      .grid = {blocks_for(plan.across.extent, threads), static_cast<unsigned>(plan.down.extent), 1},
+      .threads = threads};
+  PIPIT_TRY(cuda.take_failure(error));
+  PIPIT_TRY(cuda.find_function(pipit_cuda_image, "convert_frame_pixels", launch.function, error));
+  return cuda.launch(launch, &plan, error);
 }
 
 }  // namespace pipit::cuda

@@ -30,6 +30,9 @@ OwnKernel plan_window(const Step& step, const Gpu& gpu);
 OwnKernel plan_rows(const Step& step, const Gpu& gpu);
 OwnKernel plan_product(const Step& original, const Gpu& gpu);
 
+pipit_status convert_frame(const scalar::FramePlan& plan, DeviceContext& context,
+                           pipit_error* error);
+
 constexpr unsigned blocks_for(int64_t items, int64_t per_block) {
   return static_cast<unsigned>((items + per_block - 1) / per_block);
 }

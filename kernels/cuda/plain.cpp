@@ -75,4 +75,4 @@ OwnKernel plan_plain(const Step& step, const Gpu& /*gpu*/) {
 }  // namespace pipit::cuda
 
 constinit const pipit_kernel_library pipit_cuda_plain_kernels{
-    "cuda-plain", pipit_context::Kind::cuda, pipit::cuda::table};
+    "cuda-plain", pipit_context::Kind::cuda, pipit::cuda::table, pipit::cuda::convert_frame};

@@ -132,4 +132,4 @@ OwnKernel plan_product(const Step& original, const Gpu& gpu) {
 }  // namespace pipit::cuda
 
 constinit const pipit_kernel_library pipit_cuda_tiled_kernels{
-    "cuda-tiled", pipit_context::Kind::cuda, pipit::cuda::table};
+    "cuda-tiled", pipit_context::Kind::cuda, pipit::cuda::table, pipit::cuda::convert_frame};

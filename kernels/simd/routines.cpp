@@ -6,11 +6,10 @@
 #include <utility>
 
 #include "kernels/scalar/functions.h"
+#include "kernels/simd/targets.h"
 
 // NOLINTBEGIN(bugprone-suspicious-include,misc-header-include-cycle)
-#define HWY_DISABLED_TARGETS \
-  (~(HWY_AVX3 | HWY_AVX2 | HWY_SSE2 | HWY_NEON_WITHOUT_AES | HWY_EMU128 | HWY_SCALAR))
-#define HWY_DISABLE_PCLMUL_AES
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/simd/routines.cpp"
 #include <hwy/foreach_target.h>
@@ -62,10 +61,7 @@ HWY_AFTER_NAMESPACE();
 namespace pipit::simd {
 
 const Routines& routines_for(const DeviceContext& context) {
-  const std::array<const Routines*, 3> by_set{&HWY_STATIC_DISPATCH(routines),
-                                              HWY_CHOOSE_AVX2(routines), HWY_CHOOSE_AVX3(routines)};
-  const Routines* const found = by_set[static_cast<size_t>(context.instruction_set())];
-  return found != nullptr ? *found : *by_set[0];
+  return *PIPIT_FOR_CONTEXT(routines, context);
 }
 
 }  // namespace pipit::simd

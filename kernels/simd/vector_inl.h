@@ -1,4 +1,4 @@
-// The vector type, and the ways along a row. Included by routines.cpp only.
+// The vector type, and the ways along a row. Included once for each instruction set.
 namespace hn = hwy::HWY_NAMESPACE;
 using Vector = hn::Vec<hn::ScalableTag<float>>;
 constexpr hn::ScalableTag<float> floats;

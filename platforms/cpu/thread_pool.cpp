@@ -8,6 +8,7 @@
 #include <chrono>
 #include <climits>
 #include <csignal>
+#include <utility>
 
 #include "platforms/cpu/denormals.h"
 
@@ -74,7 +75,27 @@ int ThreadPool::start(int threads) {
   return failure;
 }
 
+// Linux often wakes a thread on its waker's core, and then leaves the two to share it while
+// another core idles.
+void ThreadPool::keep_workers_off(int core) {
+  const int before = std::exchange(drivers_core_, core);
+  cpu_set_t mask{};
+  if (is_pinned_ || core < 0 || core >= CPU_SETSIZE ||
+      pthread_getaffinity_np(workers_[0].thread, sizeof mask, &mask) != 0)
+    return;
+  // Otherwise the mask is still as it was inherited, or someone else has set it since.
+  if (CPU_EQUAL(&mask, &workers_mask_)) CPU_SET(before, &mask);
+  workers_mask_ = {};
+  if (CPU_ISSET(core, &mask) && CPU_COUNT(&mask) > worker_count_) {
+    CPU_CLR(core, &mask);
+    workers_mask_ = mask;
+  }
+  for (int i = 0; i < worker_count_; ++i)
+    pthread_setaffinity_np(workers_[i].thread, sizeof mask, &mask);
+}
+
 int ThreadPool::pin(int worker, int core) {
+  is_pinned_ = true;
   cpu_set_t mask{};
   if (core >= 0 && core < CPU_SETSIZE) CPU_SET(core, &mask);
   return pthread_setaffinity_np(workers_[worker].thread, sizeof mask, &mask);
@@ -85,6 +106,7 @@ void ThreadPool::run(int count, DeviceContext::Task task, const void* closure) {
     for (int index = 0; index < count; ++index) task(closure, index);
     return;
   }
+  if (const int core = sched_getcpu(); core != drivers_core_) keep_workers_off(core);
   const Job job{task, closure, count};
   is_in_task_ = true;
   if (is_resting_.load(std::memory_order_relaxed)) is_resting_ = false;

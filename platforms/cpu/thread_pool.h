@@ -55,11 +55,16 @@ class ThreadPool {
   void run_share(const Job& job, int first_task) const;
   void sleep_until_called(const Worker& worker);
   void wake_sleepers();
+  void keep_workers_off(int core);
 
   std::array<Worker, max_threads - 1> workers_;
   int worker_count_ = 0;
 
   alignas(64) bool is_in_task_ = false;
+  bool is_pinned_ = false;
+  int drivers_core_ = -1;
+  /// Empty unless it is ours, and lacks the driver's core.
+  cpu_set_t workers_mask_{};
 
   alignas(64) std::atomic<uint32_t> calls_ = 0;
   std::atomic<int> sleepers_ = 0;

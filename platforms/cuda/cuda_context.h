@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "platforms/cpu/instruction_set.h"
 #include "platforms/cuda/plan_store.h"
 #include "runtime/context.h"
 
@@ -74,6 +75,7 @@ class CudaContext final : public DeviceContext {
   pipit_status take_failure(pipit_error* error) override;
 
   int threads() const override { return 1; }
+  InstructionSet instruction_set() const override { return host_instructions_; }
   void run_tasks(int count, Task task, const void* closure) override;
   bool is_in_task() const override { return false; }
   void begin_turn() override;
@@ -92,6 +94,8 @@ class CudaContext final : public DeviceContext {
   Cudnn cudnn_;
   Cublas cublas_;
   Gpu gpu_;
+  /// For frames that the host converts.
+  InstructionSet host_instructions_ = find_instruction_set();
   pthread_mutex_t turn_ = PTHREAD_MUTEX_INITIALIZER;
 
   CUdevice device_ = 0;

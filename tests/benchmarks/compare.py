@@ -7,40 +7,13 @@ import tempfile
 from collections.abc import Callable, Iterable
 from importlib.metadata import version
 from pathlib import Path
-from statistics import geometric_mean
 
+from tests.benchmarks import camera
 from tests.benchmarks.chart import draw
 from tests.benchmarks.engines import Contest, Report, call, find_models, hold_to_avx2
 from tests.benchmarks.peers import PEERS
+from tests.benchmarks.table import Table
 from tests.conformance.runner import BIN
-
-
-class Table:
-    """In Markdown. A column of ratios ends in its geometric mean."""
-
-    def __init__(self, title: str, *columns: str) -> None:
-        self.title, self.columns = title, columns
-        self.rows: dict[str, list[str | float]] = {}
-
-    def print(self) -> None:
-        def print_row(cells: Iterable[str | float]) -> None:
-            texts = (cell if isinstance(cell, str) else f"{cell:.2f}x" for cell in cells)
-            print("|", " | ".join(texts), "|")
-
-        print(f"\n{self.title}\n")
-        print_row(["model", *self.columns])
-        print("|---" + "|--:" * len(self.columns) + "|")
-        for name, cells in self.rows.items():
-            print_row([name, *cells])
-        print_row(["**geometric mean**", *map(self.mean_of, self.columns)])
-
-    def ratios_in(self, column: str) -> dict[str, float]:
-        cells = {name: row[self.columns.index(column)] for name, row in self.rows.items()}
-        return {name: cell for name, cell in cells.items() if isinstance(cell, float)}
-
-    def mean_of(self, column: str) -> str:
-        ratios = self.ratios_in(column)
-        return f"**{geometric_mean(ratios.values()):.2f}x**" if ratios else ""
 
 
 def floor_operations(step: Report) -> float:
@@ -96,12 +69,16 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--kernels", help="Pipit's kernel libraries")
     parser.add_argument("--avx2", action="store_true", help="hold Pipit and OpenVINO to AVX2")
     parser.add_argument("--latency-only", action="store_true")
+    parser.add_argument("--camera", action="store_true", help="time frames to boxes instead")
     parser.add_argument("--chart", type=Path, help="an SVG file for the ratios to the best peer")
     return parser.parse_args()
 
 
 def main() -> None:
     arguments = parse_arguments()
+    if arguments.camera:
+        camera.compare(max(arguments.threads), arguments.rounds)
+        return
     peers = ["openvino"] if arguments.avx2 else arguments.peers
     if arguments.avx2:
         hold_to_avx2()

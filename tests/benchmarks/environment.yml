@@ -10,6 +10,7 @@ dependencies:
   - timm
   - transformers
   - matplotlib-base
+  - scikit-image
   - pip
   - pip:
       - onnx
@@ -17,4 +18,5 @@ dependencies:
       - onnxruntime
       - openvino
       - ncnn
+      - opencv-python-headless
       - pnnx

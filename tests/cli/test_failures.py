@@ -78,7 +78,7 @@ def test_a_write_that_fails_halfway_keeps_the_old_files(doubler):
         (["--output", "z"], 'no tensor "z"'),
         (["--constant", "x=1,2"], "one number or 6"),
         (["--std", "0"], "above 0"),
-        (["--mean", "1,2"], "three for red"),
+        (["--mean", "1,2"], "each of three"),
         (["--fast"], "--fast"),
     ],
 )

@@ -2,23 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-# One class for each colour and half of the picture.
-LABELS = ["red top", "red bottom", "green top", "green bottom", "blue top", "blue bottom"]
-
-
-@pytest.fixture
-def classifier(here):
-    here.model("""(float[1,3,8,8] x) => (float[1,6] y) {
-        p = AveragePool<kernel_shape = [4, 8], strides = [4, 8]>(x) y = Flatten(p) }""")
-    (here.path / "labels.txt").write_text("\n".join(LABELS))
-    here.compile("--labels", "labels.txt", "--preset", "imagenet")
-    return here
-
-
-def green_at_the_bottom():
-    pixels = np.zeros((60, 90, 3), np.uint8)
-    pixels[30:, :, 1] = 255
-    return Image.fromarray(pixels)
+from tests.conftest import LABELS, green_at_the_bottom
 
 
 def top_classes(here, photo):
@@ -93,7 +77,8 @@ def test_bad_photos_and_labels(classifier):
         "compile", "m.onnx", "-o", "m.pipit", "--labels", "labels.txt"
     )
     (classifier.path / "labels.txt").write_text("\n".join(["name", *LABELS]))
-    classifier.compile("--labels", "labels.txt", "--preset", "imagenet")
-    assert "6 classes but 7 labels" in classifier.fail("run", "m.pipit", "a.jpg")
+    assert "6 classes but 7 labels" in classifier.fail(
+        "compile", "m.onnx", "-o", "m.pipit", "--labels", "labels.txt", "--preset", "imagenet"
+    )
     classifier.compile()
     assert "--preset imagenet" in classifier.fail("run", "m.pipit", "a.jpg")

@@ -93,6 +93,46 @@ TEST_CASE("a caller's stream queues runs whose tensors stay on the device") {
   CHECK(floats_of(output)[0] == 2);
 }
 
+TEST_CASE("a frame on the device gives the input that the host makes of it") {
+  constexpr int32_t width = 131, height = 78, stride = 132;
+  for (const bool antialias : {false, true}) {
+    // The second input is memory that both sides reach.
+    const TestModel compiled(
+        "(float[1,3,40,48] x, uint8[117,132] frame) => (float[] y) { y = Neg(x) }",
+        {.vision = compiler::VisionOptions{.mean = {10, 20, 30},
+                                           .fit = fb::Fit::letterbox,
+                                           .fill = 114,
+                                           .antialias = antialias}});
+    cli::Session session(compiled.load(), {.device = "cuda"});
+    const pipit_tensor memory = session.inputs()[1];
+    auto* const bytes = static_cast<uint8_t*>(memory.data);
+    for (size_t index = 0; index < memory.bytes; ++index)
+      bytes[index] = static_cast<uint8_t>(index * index % 251);
+    const auto answer = [&](const void* planes, int is_on_device, unsigned flags) {
+      const auto* const luma = static_cast<const uint8_t*>(planes);
+      pipit_frame_map map{};
+      std::ranges::fill(floats_of(session.inputs()[0]), 0.0F);
+      session.run();
+      cli::check(session.instance().set_frame({PIPIT_NV12,
+                                               width,
+                                               height,
+                                               {luma, luma + ptrdiff_t{stride} * height},
+                                               {stride, stride},
+                                               1,
+                                               0,
+                                               is_on_device},
+                                              map, {.flags = flags}));
+      session.run(flags);
+      const std::span output = floats_of(session.outputs()[0]);
+      return std::vector(output.begin(), output.end());
+    };
+    const std::vector<float> expected = answer(bytes, 0, 0);
+    for (const unsigned flags : {0U, PIPIT_INPUTS_ON_DEVICE})
+      CHECK(std::ranges::equal(answer(memory.device_data, 1, flags), expected,
+                               [](float a, float b) { return std::abs(a - b) < 1e-3F; }));
+  }
+}
+
 TEST_CASE("an index out of range fails its own run and no other") {
   const TestModel compiled("(int64[1] i, float[4,2] w) => (float[1,2] y) { y = Gather(w, i) }");
   cli::Session session(compiled.load(), {.device = "cuda"});

@@ -87,6 +87,30 @@ TEST_CASE("workers can be pinned to cores that exist") {
   CHECK(context.pin(std::array{0, 1}).code() == PIPIT_INVALID_ARGUMENT);
 }
 
+TEST_CASE("a worker stays off whichever core its caller is on") {
+  cpu_set_t allowed{};
+  REQUIRE(sched_getaffinity(0, sizeof allowed, &allowed) == 0);
+  Context context;
+  REQUIRE(context.create_cpu(2).ok());
+  for (int core = 0; core < CPU_SETSIZE; ++core) {
+    if (!CPU_ISSET(core, &allowed)) continue;
+    cpu_set_t workers{};
+    std::jthread([&] {
+      cpu_set_t own{};
+      CPU_SET(core, &own);
+      sched_setaffinity(0, sizeof own, &own);
+      std::atomic<bool> has_started = false;
+      const Turn turn(*context.get());
+      context.get()->parallel_for(2, [&](int task) {
+        if (task == 1) has_started = sched_getaffinity(0, sizeof workers, &workers) == 0;
+        while (!has_started) std::this_thread::yield();
+      });
+    }).join();
+    CHECK(CPU_COUNT(&workers) == std::max(CPU_COUNT(&allowed) - 1, 1));
+    CHECK((CPU_ISSET(core, &workers) != 0) == (CPU_COUNT(&allowed) == 1));
+  }
+}
+
 TEST_CASE("the default thread count follows the affinity mask") {
   int threads = 0;
   std::jthread([&] {

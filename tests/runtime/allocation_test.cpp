@@ -50,6 +50,25 @@ TEST_CASE("a run allocates nothing in our code") {
   }
 }
 
+TEST_CASE("nor do frames and decoders") {
+  const TestModel model(
+      "(float[1,3,64,64] x, float[6,3,8,8] w) => (float[] y) <int64[3] s = {1, 6, 64}> { c = "
+      "Conv<strides = [8, 8]>(x, w) y = Reshape(c, s) }",
+      {.vision = compiler::VisionOptions{.decoder = fb::Decoder::yolov8}});
+  cli::Session session(model.load(), {.threads = 2, .kernels = {"simd"}});
+  const std::vector<uint8_t> grey(size_t{640} * 480, 200);
+  std::array<pipit_detection, 8> room{};
+  std::span<pipit_detection> boxes = room;
+  pipit_frame_map map{};
+  const int64_t before = allocations();
+  cli::check(session.instance().set_frame({PIPIT_GREY, 640, 480, {grey.data()}}, map));
+  session.run();
+  cli::check(session.instance().decode_boxes(map, boxes, {.score = -1e9F}));
+  const int64_t ours = allocations() - before;
+  CHECK(ours == 0);
+  CHECK_FALSE(boxes.empty());
+}
+
 // On one thread: a worker's own cache of freed blocks fills whenever it happens to get a task.
 TEST_CASE("oneDNN's heap does not grow from run to run") {
   const TestModel model(small_network);

@@ -4,6 +4,7 @@
 // First and by itself, since the tests that run the others on a CPU have their own.
 #include "kernels/cuda/device/tensor_core.cuh"
 // The kernels:
+#include "kernels/cuda/device/frame.cuh"
 #include "kernels/cuda/device/maps.cuh"
 #include "kernels/cuda/device/plain.cuh"
 #include "kernels/cuda/device/product.cuh"

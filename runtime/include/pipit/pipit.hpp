@@ -1,4 +1,4 @@
-// Owners for the handles of pipit.h, whose comments apply here too. Nothing throws.
+// Owners for the handles of pipit.h and vision.h, whose comments apply here too. Nothing throws.
 // Declare a Model and a Context before their Instances, so that they are destroyed after them.
 #pragma once
 
@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "pipit/pipit.h"
+#include "pipit/vision.h"
 
 namespace pipit {
 
@@ -54,6 +55,7 @@ class Model {
 
   size_t label_count() const { return pipit_model_label_count(&model_); }
   const char* label(size_t index) const { return pipit_model_label(&model_, index); }
+  pipit_task task() const { return pipit_model_task(&model_); }
   const pipit_model* get() const { return &model_; }
 
  private:
@@ -168,6 +170,34 @@ class Instance {
   Status run() { return Status::of(pipit_run, instance_.get()); }
   Status start(unsigned flags = 0) { return Status::of(pipit_start, instance_.get(), flags); }
   Status wait() { return Status::of(pipit_wait, instance_.get()); }
+
+  Status set_frame(const pipit_frame& frame, pipit_frame_map& map,
+                   const pipit_frame_options& options = {}) {
+    return Status::of(pipit_set_frame, instance_.get(), &frame, &options, &map);
+  }
+  /// These two cut `room` down to what they found.
+  Status decode_classes(const pipit_frame_map& map, std::span<pipit_class>& room) const {
+    size_t count = 0;
+    const Status status =
+        Status::of(pipit_decode_classes, get(), &map, room.data(), room.size(), &count);
+    room = room.first(count);
+    return status;
+  }
+  Status decode_boxes(const pipit_frame_map& map, std::span<pipit_detection>& room,
+                      const pipit_thresholds& thresholds = {}) const {
+    size_t count = 0;
+    const Status status =
+        Status::of(pipit_decode_boxes, get(), &map, &thresholds, room.data(), room.size(), &count);
+    room = room.first(count);
+    return status;
+  }
+  Status decode_mask(const pipit_frame_map& map, std::span<uint8_t> classes,
+                     pipit_mask& mask) const {
+    return Status::of(pipit_decode_mask, get(), &map, classes.data(), classes.size(), &mask);
+  }
+  Status decode_text(const pipit_frame_map& map, std::span<char> text) const {
+    return Status::of(pipit_decode_text, get(), &map, text.data(), text.size());
+  }
 
   pipit_instance* get() const { return instance_.get(); }
 

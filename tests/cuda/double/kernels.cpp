@@ -5,6 +5,7 @@
 
 // clang-format off
 #include "tests/cuda/double/intrinsics.h"
+#include "kernels/cuda/device/frame.cuh"
 #include "kernels/cuda/device/maps.cuh"
 #include "kernels/cuda/device/plain.cuh"
 #include "kernels/cuda/device/product.cuh"
@@ -40,6 +41,12 @@ void check_pointers(const ProductArguments& product) {
   check_all(product.result, product.left, product.right);
 }
 
+void check_pointers(const scalar::FramePlan& plan) {
+  for (const scalar::Component& component : plan.components)
+    recorder().expect_on_device(component.data, 1);
+  recorder().expect_on_device(plan.input, 1);
+}
+
 using Binder =
     std::function<std::function<void()>(const void* argument, Triple grid, unsigned threads)>;
 
@@ -64,7 +71,7 @@ std::function<void()> kernel_work(const std::string& name, const void* argument,
       PIPIT_ROW(tiled_map, false) PIPIT_ROW(tiled_window, false) PIPIT_ROW(tiled_window_3, false)
       PIPIT_ROW(tiled_window_5, false) PIPIT_ROW(tiled_short_rows, true) PIPIT_ROW(tiled_rows, true)
       PIPIT_ROW(tiled_product_f32, true) PIPIT_ROW(tiled_product_f16, true)
-      PIPIT_PLAIN_KERNELS(PIPIT_PLAIN_ROW)};
+      PIPIT_ROW(convert_frame_pixels, false) PIPIT_PLAIN_KERNELS(PIPIT_PLAIN_ROW)};
   // clang-format on
   return kernels.at(name)(argument, {grid[0], grid[1], grid[2]}, threads);
 }

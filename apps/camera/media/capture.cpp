@@ -1,0 +1,150 @@
+#include "apps/camera/media/capture.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "apps/camera/media/writer.h"
+#include "apps/cli/failure.h"
+
+namespace pipit::camera {
+namespace {
+
+namespace fs = std::filesystem;
+using Seconds = std::chrono::duration<double>;
+
+std::vector<fs::path> photos_in(const fs::path& folder) {
+  std::vector<fs::path> photos;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    const std::string name = entry.path().filename();
+    if (!entry.is_directory() && !name.starts_with('.') && names_a_photo(name))
+      photos.push_back(entry.path());
+  }
+  std::ranges::sort(photos);
+  return photos;
+}
+
+}  // namespace
+
+Capture::Capture(CaptureSettings settings, std::function<bool()> is_interrupted)
+    : settings_(std::move(settings)),
+      is_interrupted_(std::move(is_interrupted)),
+      thread_([this](std::stop_token stop) {
+        stop_ = std::move(stop);
+        run();
+      }) {}
+
+template <class Change>
+void Capture::update(const Change& change) {
+  {
+    const std::scoped_lock lock(mutex_);
+    change();
+  }
+  changed_.notify_all();
+}
+
+Shot Capture::next() {
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [&] { return !shots_.empty() || has_ended_; });
+  if (shots_.empty()) return {};
+  Shot shot = std::move(shots_.front());
+  shots_.pop_front();
+  changed_.notify_all();
+  return shot;
+}
+
+Capture::Totals Capture::totals() const {
+  const std::scoped_lock lock(mutex_);
+  return totals_;
+}
+
+void Capture::hand_over(Shot shot) {
+  std::unique_lock lock(mutex_);
+  if (is_live(settings_.source)) {
+    totals_.dropped += std::ssize(shots_);
+    shots_.clear();
+  }
+  changed_.wait(lock, stop_, [&] { return shots_.size() < 2; });
+  shots_.push_back(std::move(shot));
+  ++handed_over_;
+  changed_.notify_all();
+}
+
+void Capture::run() {
+  try {
+    if (is_live(settings_.source)) {
+      read_live();
+    } else if (fs::is_directory(settings_.source)) {
+      read_folder();
+    } else {
+      read_file(settings_.source, true);
+    }
+  } catch (const std::exception& failure) {
+    if (!should_stop()) update([&] { totals_.problems.emplace_back(failure.what()); });
+  }
+  update([&] { has_ended_ = true; });
+}
+
+void Capture::read_folder() {
+  const std::vector<fs::path> photos = photos_in(settings_.source);
+  if (photos.empty()) cli::fail("the folder {} has no photos", settings_.source);
+  update([&] { totals_.expected = std::ssize(photos); });
+  for (const fs::path& photo : photos) {
+    try {
+      read_file(photo, false);
+    } catch (const std::runtime_error& failure) {
+      if (!should_stop()) update([&] { totals_.problems.emplace_back(failure.what()); });
+    }
+    if (should_stop()) return;
+  }
+}
+
+void Capture::read_file(const std::string& path, bool is_alone) {
+  Reader reader(path, "", [this] { return should_stop(); });
+  update([&] {
+    totals_.frame_rate = is_alone ? reader.frame_rate() : 1;
+    if (is_alone) totals_.expected = reader.frame_count();
+  });
+  for (Shot shot = reader.read(); shot.picture && !should_stop(); shot = reader.read()) {
+    if (!is_alone) shot.time = static_cast<double>(handed_over_);
+    hand_over(std::move(shot));
+  }
+  if (!reader.damage().empty()) cli::fail("{} is damaged: {}", path, reader.damage());
+}
+
+void Capture::read_live() {
+  const std::string name = without_password(settings_.source);
+  Clock::time_point first, latest;
+  for (bool is_lost = false; !should_stop(); std::this_thread::sleep_for(Seconds(0.25))) {
+    std::string cause = name + " has ended";
+    try {
+      Reader reader(settings_.source, settings_.size, [&] {
+        return should_stop() ||
+               (is_lost && Seconds(Clock::now() - latest).count() > settings_.reconnect_seconds);
+      });
+      update([&] { totals_.frame_rate = reader.frame_rate(); });
+      for (Shot shot = reader.read(); shot.picture; shot = reader.read()) {
+        if (std::exchange(is_lost, false)) {
+          fmt::println(stderr, "pipit-camera: reconnected to {}", name);
+          update([&] { ++totals_.reconnections; });
+        }
+        // A stream's own clock starts again when the stream does.
+        latest = Clock::now();
+        if (handed_over_ == 0) first = latest;
+        shot.time = Seconds(latest - first).count();
+        hand_over(std::move(shot));
+      }
+    } catch (const std::runtime_error& failure) {
+      if (handed_over_ == 0 || should_stop()) throw;
+      cause = failure.what();
+    }
+    if (!std::exchange(is_lost, true)) {
+      fmt::println(stderr, "pipit-camera: {}; reconnecting", cause);
+      latest = Clock::now();
+    }
+    if (Seconds(Clock::now() - latest).count() >= settings_.reconnect_seconds)
+      cli::fail("{} was lost, and did not come back within {} s", name,
+                settings_.reconnect_seconds);
+  }
+}
+
+}  // namespace pipit::camera

@@ -1,0 +1,60 @@
+#include "apps/camera/media/ffmpeg.h"
+
+extern "C" {
+#include <libavdevice/avdevice.h>
+}
+
+#include <array>
+#include <cstdio>
+#include <regex>
+#include <utility>
+
+namespace pipit::camera {
+namespace {
+
+std::string& logged_error() {
+  thread_local std::string text;
+  return text;
+}
+
+void keep_error(void* /*source*/, int level, const char* format, va_list arguments) {
+  if (level > AV_LOG_ERROR || !logged_error().empty()) return;
+  std::array<char, 256> text{};
+  std::vsnprintf(text.data(), text.size(), format, arguments);
+  logged_error() = text.data();
+  logged_error().erase(logged_error().find_last_not_of(" .\n") + 1);
+}
+
+}  // namespace
+
+Settings::Settings(std::initializer_list<std::pair<const char*, const char*>> entries) {
+  for (const auto& [key, value] : entries) av_dict_set(&entries_, key, value, 0);
+}
+
+void start_ffmpeg() {
+  av_log_set_callback(keep_error);
+  avdevice_register_all();
+}
+
+std::string take_logged_error() { return std::exchange(logged_error(), {}); }
+
+std::string describe_error(int code) {
+  std::array<char, AV_ERROR_MAX_STRING_SIZE> text{};
+  av_strerror(code, text.data(), text.size());
+  return text.data();
+}
+
+int expect(int code, const std::string& doing) {
+  if (code < 0) throw std::runtime_error(doing + ": " + describe_error(code));
+  return code;
+}
+
+bool is_url(const std::string& name) { return name.find("://") != std::string::npos; }
+
+std::string without_password(const std::string& name) {
+  return std::regex_replace(name, std::regex("(://[^:/]*):[^/]*@"), "$1:***@");
+}
+
+std::string address_of(const std::string& name) { return is_url(name) ? name : "file:" + name; }
+
+}  // namespace pipit::camera

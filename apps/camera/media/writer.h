@@ -1,0 +1,39 @@
+#pragma once
+
+#include <filesystem>
+
+#include "apps/camera/media/converter.h"
+
+namespace pipit::camera {
+
+/// Whether the name's extension is that of a photo.
+bool names_a_photo(const std::string& name);
+
+/// The file appears whole, or not at all.
+void write_photo(const std::filesystem::path& path, const AVFrame& picture);
+
+/// Writes a video or a stream, in the format that its name suggests and at its first frame's size.
+class VideoWriter {
+ public:
+  /// It fails at once on a format that it does not know, but opens nothing before the first frame.
+  explicit VideoWriter(std::string name);
+
+  void write(const AVFrame& picture, double time, double frame_rate);
+  void finish();
+
+ private:
+  struct Release {
+    void operator()(AVFormatContext* output) const;
+  };
+
+  void open(const AVFrame& picture, double frame_rate);
+  void encode(const AVFrame* frame);
+
+  std::string name_, doing_;
+  std::unique_ptr<AVFormatContext, Release> output_;
+  Codec encoder_;
+  Converter converter_;
+  int64_t last_stamp_ = -1;
+};
+
+}  // namespace pipit::camera

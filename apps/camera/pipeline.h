@@ -1,0 +1,51 @@
+#pragma once
+
+#include "apps/camera/findings.h"
+#include "apps/camera/media/capture.h"
+#include "apps/camera/media/writer.h"
+
+namespace pipit::camera {
+
+struct PipelineSettings {
+  CaptureSettings capture;
+  /// A photo, a folder for photos, a video or a URL; or nothing.
+  std::string output;
+  bool prints_json = false;
+  /// 0 takes them all.
+  int64_t most_frames = 0;
+};
+
+/// All that a sample does besides running its model: capture, drawing, output and timing.
+class Pipeline {
+ public:
+  explicit Pipeline(PipelineSettings settings);
+
+  /// Null at the end of the source, and after Ctrl-C. The frame lasts until the next call.
+  const pipit_frame* next();
+  /// Counts the time since the last lap, or since `next`, under `stage`.
+  void lap(const char* stage);
+  void publish(const Findings& findings);
+  /// Closes the output and prints the times. It then throws if the source had problems.
+  void finish();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void prepare_output();
+  void write(const Findings& findings);
+  void show_progress();
+  void print_times(const Capture::Totals& totals) const;
+
+  PipelineSettings settings_;
+  std::optional<VideoWriter> video_;
+  std::optional<Capture> capture_;
+  Converter converter_;
+  Shot shot_;
+  int64_t frames_ = 0;
+  Clock::time_point start_, lap_start_, last_frame_, last_progress_;
+  /// Smoothed over the latest frames.
+  double seconds_per_frame_ = 0;
+  std::vector<std::pair<std::string, double>> stage_seconds_;
+};
+
+}  // namespace pipit::camera

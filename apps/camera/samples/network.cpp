@@ -1,0 +1,25 @@
+#include "apps/camera/samples/samples.h"
+
+namespace pipit::camera {
+
+Network::Network(const std::string& path, pipit_task task, const cli::Backend& backend) {
+  if (const Status status = model.open(path.c_str()); !status.ok())
+    cli::fail("{}: {}", path, status.message());
+  if (model.task() != task && (model.task() != PIPIT_TASK_UNKNOWN || task != PIPIT_TASK_CLASSES)) {
+    constexpr std::array results{"names no decoder", "gives classes", "gives boxes", "gives a mask",
+                                 "gives text"};
+    cli::fail(
+        "{} {}, and this command needs a model that {}; see --preset and --decoder in pipit "
+        "compile --help",
+        path, results[model.task()], results[task]);
+  }
+  check(instance.create(model, {backend.context(), cli::choose_libraries(backend.device(), {})}));
+  backend.save_plans();
+}
+
+std::string Network::label_of(int32_t index) const {
+  const char* const label = model.label(index);
+  return label != nullptr ? label : fmt::format("class {}", index);
+}
+
+}  // namespace pipit::camera

@@ -1,0 +1,106 @@
+#include "apps/cli/recipe.h"
+
+#include <cmath>
+
+#include "apps/cli/failure.h"
+
+namespace pipit::cli {
+namespace {
+
+using compiler::VisionOptions;
+using enum fb::Fit;
+
+const std::map<std::string, VisionOptions>& presets() {
+  static const std::map<std::string, VisionOptions> table{{"imagenet",
+                                                           {.mean = {123.675F, 116.28F, 103.53F},
+                                                            .std = {58.395F, 57.12F, 57.375F},
+                                                            .fit = crop,
+                                                            .crop_fraction = 0.875F,
+                                                            .antialias = true,
+                                                            .decoder = fb::Decoder::classes}},
+                                                          {"yolo",
+                                                           {.std = {255},
+                                                            .fit = letterbox,
+                                                            .fill = 114,
+                                                            .picks_yolo_family = true,
+                                                            .score_threshold = 0.25F}},
+                                                          {"yolox",
+                                                           {.fit = letterbox,
+                                                            .anchor = fb::Anchor::corner,
+                                                            .fill = 114,
+                                                            .bgr = true,
+                                                            .decoder = fb::Decoder::yolox,
+                                                            .score_threshold = 0.3F}},
+                                                          {"yunet",
+                                                           {.fit = letterbox,
+                                                            .anchor = fb::Anchor::corner,
+                                                            .bgr = true,
+                                                            .decoder = fb::Decoder::yunet,
+                                                            .overlap_threshold = 0.3F,
+                                                            .lone_label = "face"}},
+                                                          {"ultraface",
+                                                           {.mean = {127},
+                                                            .std = {128},
+                                                            .decoder = fb::Decoder::ssd,
+                                                            .score_threshold = 0.7F,
+                                                            .overlap_threshold = 0.3F,
+                                                            .lone_label = "face"}}};
+  return table;
+}
+
+/// The flags have been checked against the names.
+template <class Enum>
+void set_by_name(Enum& value, const std::string& name, const char* const* names) {
+  for (int index = 0; names[index] != nullptr; ++index) {
+    if (name == names[index]) value = static_cast<Enum>(index);
+  }
+}
+
+void set_fit(const VisionArguments& arguments, VisionOptions& options) {
+  if (arguments.crop) options.fit = crop;
+  if (arguments.fill || !arguments.anchor.empty()) options.fit = letterbox;
+  set_by_name(options.fit, arguments.fit, fb::EnumNamesFit());
+  set_by_name(options.anchor, arguments.anchor, fb::EnumNamesAnchor());
+  if (arguments.crop && options.fit != crop) fail("--crop is for --fit crop");
+  if ((arguments.fill || !arguments.anchor.empty()) && options.fit != letterbox)
+    fail("--fill and --anchor are for --fit letterbox");
+  options.crop_fraction = arguments.crop.value_or(options.crop_fraction);
+  options.fill = arguments.fill.value_or(options.fill);
+  if (!arguments.filter.empty()) options.antialias = arguments.filter == "antialias";
+}
+
+}  // namespace
+
+Strings preset_names() {
+  Strings names;
+  for (const auto& [name, options] : presets()) names.push_back(name);
+  return names;
+}
+
+Strings decoder_names() {
+  return {fb::EnumNamesDecoder(), fb::EnumNamesDecoder() + static_cast<int>(fb::Decoder::MAX) + 1};
+}
+
+std::optional<VisionOptions> parse_vision(const VisionArguments& arguments) {
+  if (arguments == VisionArguments{}) return std::nullopt;
+  VisionOptions options =
+      arguments.preset.empty() ? VisionOptions{} : presets().at(arguments.preset);
+  set_fit(arguments, options);
+  if (!arguments.channels.empty()) options.bgr = arguments.channels == "bgr";
+  if (!arguments.mean.empty()) options.mean = arguments.mean;
+  if (!arguments.std.empty()) options.std = arguments.std;
+  for (const auto& numbers : {options.mean, options.std}) {
+    if ((numbers.size() != 1 && numbers.size() != 3) ||
+        !std::ranges::all_of(numbers, [](float x) { return std::isfinite(x); }))
+      fail("--mean and --std take one number, or one for each of three channels");
+  }
+  if (std::ranges::min(options.std) <= 0) fail("--std must be above 0");
+
+  set_by_name(options.decoder, arguments.decoder, fb::EnumNamesDecoder());
+  options.picks_yolo_family &= arguments.decoder.empty();
+  options.score_threshold = arguments.threshold.value_or(options.score_threshold);
+  options.overlap_threshold = arguments.overlap.value_or(options.overlap_threshold);
+  return options;
+}
+
+}  // namespace pipit::cli

@@ -1,0 +1,68 @@
+#include "apps/cli/run_photo.h"
+
+#include <chrono>
+
+#include "apps/cli/describe.h"
+#include "apps/io/photo.h"
+
+namespace pipit::cli {
+namespace {
+
+void print_class(const Session& session, const pipit_class& found, const std::string& place = "") {
+  const char* const label = session.model().label(found.index);
+  fmt::println("{:5.1f}%  {}{}", 100 * found.score,
+               label != nullptr ? label : fmt::format("class {}", found.index), place);
+}
+
+void print_findings(Session& session, const pipit_frame_map& map) {
+  const Instance& instance = session.instance();
+  const pipit_task task = session.model().task();
+  if (task == PIPIT_TASK_TEXT) {
+    std::vector<char> text(session.outputs()[0].bytes + 1);
+    check(instance.decode_text(map, text));
+    fmt::println("{}", text.data());
+  } else if (task == PIPIT_TASK_BOXES) {
+    std::vector<pipit_detection> room(1000);
+    std::span boxes(room);
+    check(instance.decode_boxes(map, boxes));
+    for (const pipit_detection& box : boxes)
+      print_class(session, box.best,
+                  fmt::format(" from ({:.0f}, {:.0f}) to ({:.0f}, {:.0f})", box.left, box.top,
+                              box.right, box.bottom));
+  } else if (task == PIPIT_TASK_MASK) {
+    fmt::println("the model gives a mask, which pipit-camera segment draws");
+  } else {
+    std::array<pipit_class, 5> room{};
+    std::span<pipit_class> best = room;
+    check(instance.decode_classes(map, best));
+    for (const pipit_class& found : best) print_class(session, found);
+  }
+}
+
+}  // namespace
+
+void run_photo(Session& session, const std::string& path) {
+  if (description_of(*session.model().get()).image_recipe() == nullptr) {
+    fail(
+        "{} is no .npy file, and the model has no image recipe for photos; compile it with "
+        "--preset imagenet, or --mean and --std",
+        path);
+  }
+  if (session.inputs().size() != 1)
+    fail("a photo fills one input, and the model has {}", session.inputs().size());
+  const io::Photo photo = io::read_photo(path);
+  pipit_frame_map map{};
+  check(session.instance().set_frame({PIPIT_RGB, photo.width, photo.height, {photo.pixels.data()}},
+                                     map));
+  const auto start = std::chrono::steady_clock::now();
+  session.run();
+  const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
+
+  print_findings(session, map);
+  fmt::println("{:.1f} ms on {}, in {} of memory ({} of activations)", time.count(),
+               session.backend().describe(),
+               describe_bytes(session.memory().block_bytes + session.memory().device_bytes),
+               describe_bytes(session.program().arena_bytes()));
+}
+
+}  // namespace pipit::cli

@@ -1,0 +1,39 @@
+#include "apps/compiler/onnx/class_names.h"
+
+#include <absl/strings/escaping.h>
+#include <onnx/onnx_pb.h>
+#include <utf8_validity.h>
+
+#include <regex>
+
+#include "apps/compiler/graph/refusal.h"
+
+namespace pipit::compiler {
+
+std::vector<std::string> class_names_of(const OnnxModel& model) {
+  const auto& entries = model.proto().metadata_props();
+  const auto entry =
+      std::ranges::find_if(entries, [](const auto& property) { return property.key() == "names"; });
+  if (entry == entries.end()) return {};
+  // Bounded, since the matcher takes stack for each character.
+  const std::regex item(
+      R"(\s{0,64}[,\[{]\s{0,64}(?:["']?(\d{1,9})["']?: ?)?(["'])((?:\\.|(?!\2)[^\\]){0,400})\2)");
+  const std::string& text = entry->value();
+  std::vector<std::string> names;
+  bool is_readable = true;
+  auto rest = text.begin();
+  for (std::smatch match;
+       std::regex_search(rest, text.end(), match, item, std::regex_constants::match_continuous);
+       rest = match[0].second) {
+    is_readable &= !match[1].matched || match.str(1) == std::to_string(names.size());
+    is_readable &= absl::CUnescape(match.str(3), &names.emplace_back()) &&
+                   utf8_range::IsStructurallyValid(names.back());
+  }
+  require(
+      is_readable &&
+          std::string(rest, text.end()).find_first_not_of("[]{}, \r\n") == std::string::npos,
+      "the class names in its metadata are no list of texts from 0 on; give them with --labels");
+  return names;
+}
+
+}  // namespace pipit::compiler

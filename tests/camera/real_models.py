@@ -1,0 +1,135 @@
+"""Checks pipit-camera on the corpus, against a Python pipeline on OpenCV and ONNX Runtime."""
+
+import json
+import sys
+import tempfile
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import onnx
+import onnxruntime
+from PIL import Image
+
+from tests.benchmarks.engines import CORPUS, call
+from tests.camera.opencv_pipeline import DETECTORS, REAL, Pipeline
+from tests.conformance.runner import BIN
+from tests.vision.frames import take_frame
+
+MEDIA = CORPUS / "media"
+# Closer to the threshold than this, rounding may decide whether a box is there.
+CLEAR = 0.05
+Verdict = tuple[bool, str]
+
+
+def camera(*words: object) -> list[dict[str, Any]]:
+    return [json.loads(line) for line in call(BIN / "pipit-camera", *words, "--json").splitlines()]
+
+
+def frames_of(source: Path) -> Iterator[np.ndarray]:
+    if (photo := cv2.imread(str(source))) is not None:
+        yield photo
+        return
+    video = cv2.VideoCapture(str(source))
+    while (frame := video.read()[1]) is not None:
+        yield frame
+
+
+def distances(rows: np.ndarray, others: np.ndarray, threshold: float) -> list[float]:
+    """For each row that is clear of the threshold, how far the nearest of its class is."""
+    return [
+        np.abs(others[others[:, 5] == row[5], :4] - row[:4]).max(1).min(initial=np.inf)
+        for row in rows[rows[:, 4] > threshold + CLEAR]
+    ]
+
+
+def check_detector(folder: Path, name: str, source: str, least: int, most: int) -> Verdict:
+    detector = DETECTORS[name]
+    session, pipeline = onnxruntime.InferenceSession(detector.model), Pipeline(detector)
+    reports = camera("detect", detector.compile(folder), MEDIA / source, "--frames", 300)
+    gaps, found = [], 0
+    for report, frame in zip(reports, islice(frames_of(MEDIA / source), 300), strict=True):
+        ours = np.array(
+            [[*d["box"], d["score"], d["class"]] for d in report["detections"]]
+        ).reshape(-1, 6)
+        theirs = pipeline.detect(frame, lambda blob: session.run(None, {detector.input: blob}))
+        gaps += distances(ours, theirs, detector.threshold) + distances(
+            theirs, ours, detector.threshold
+        )
+        found += int((ours[:, 5] == 0).sum())
+    close = np.mean(np.array(gaps) <= 2)
+    text = (
+        f"{name} on {source}: {found} found; {close:.1%} within 2 pixels, at most {max(gaps):.2f}"
+    )
+    return least <= found <= most and close == 1, text
+
+
+def check_mask(folder: Path) -> Verdict:
+    flags = ["--decoder", "mask", "--mean", 127.5, "--std", 127.5]
+    call(BIN / "pipit", "compile", REAL / "deeplabv3.onnx", "-o", folder / "m.pipit", *flags)
+    [frame] = camera("segment", folder / "m.pipit", MEDIA / "cat.png")
+    shares = {mask["class"]: mask["share"] for mask in frame["masks"]}
+    return shares.keys() == {0, 8} and 0.7 < shares[8] < 0.8, f"deeplabv3 on cat.png: {shares}"
+
+
+def check_text(folder: Path) -> Verdict:
+    flags = ["--decoder", "text", "--mean", 127.5, "--std", 127.5, "--shape", "x=1x3x32x352"]
+    flags += ["--labels", CORPUS / "data" / "ppocr_en_dict.txt"]
+    call(BIN / "pipit", "compile", REAL / "ppocr_rec_en.onnx", "-o", folder / "m.pipit", *flags)
+    Image.open(MEDIA / "page_grey.png").crop((2, 9, 298, 36)).save(folder / "line.png")
+    text = call(BIN / "pipit", "run", folder / "m.pipit", folder / "line.png").splitlines()[0]
+    return text == "Region-based segmentation", f"ppocr_rec_en reads {text!r}"
+
+
+def check_pixels(folder: Path, width: int, height: int) -> Verdict:
+    graph = f"(float[1,{height},{width},3] x) => (float[] y) {{ y = Identity(x) }}"
+    header = '<ir_version: 10, opset_import: ["": 20]>'
+    onnx.save(onnx.parser.parse_model(f"{header} g {graph}"), folder / "m.onnx")
+    rgb = np.asarray(Image.open(MEDIA / "group_progressive.jpg"))
+    noise = np.random.default_rng(0).integers(0, 256, (1080, 2880), np.uint8)
+    odd = rgb[:1077, :1333]
+    nv12 = noise.reshape(-1, 1440)[:1620]
+    from_nv12 = cv2.cvtColor(nv12, cv2.COLOR_YUV2RGB_NV12)
+    from_yuyv = cv2.cvtColor(noise.reshape(1080, 1440, 2), cv2.COLOR_YUV2RGB_YUY2)
+    errors = []
+    for flag, name, planes, picture in (
+        ("bilinear", "rgb", [odd.reshape(1077, -1)], odd),
+        ("antialias", "rgb", [odd.reshape(1077, -1)], odd),
+        ("bilinear", "nv12", [nv12[:1080], nv12[1080:]], from_nv12),
+        ("bilinear", "yuyv", [noise], from_yuyv),
+    ):
+        call(
+            BIN / "pipit", "compile", folder / "m.onnx", "-o", folder / "m.pipit", "--filter", flag
+        )
+        got = take_frame(folder / "m.pipit", name, (picture.shape[1], picture.shape[0]), planes)
+        pillow = Image.fromarray(picture).resize((width, height), Image.Resampling.BILINEAR)
+        expected = (
+            cv2.resize(picture, (width, height)) if flag == "bilinear" else np.asarray(pillow)
+        )
+        errors.append(int(np.abs(got["input"][0].round() - expected).max()))
+    return max(errors[:2]) <= 1 and max(errors) <= 2, f"to {width}x{height}: {errors} grey levels"
+
+
+def main() -> int:
+    onnxruntime.set_default_logger_severity(3)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        verdicts = [
+            check_detector(folder, "ultraface", "family.jpg", 7, 7),
+            check_detector(folder, "yunet", "family.jpg", 7, 7),
+            check_detector(folder, "yolox", "group_progressive.jpg", 5, 6),
+            check_detector(folder, "yolox", "people.mp4", 100, 600),
+            check_mask(folder),
+            check_text(folder),
+            *(check_pixels(folder, *size) for size in ((640, 640), (223, 97), (1501, 1203))),
+        ]
+    for passes, text in verdicts:
+        print("ok  " if passes else "FAIL", text)
+    return 0 if all(passes for passes, _ in verdicts) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,155 @@
+import json
+import shutil
+import socket
+import subprocess
+
+import numpy as np
+import pytest
+from PIL import Image, ImageOps
+
+from tests.conftest import green_at_the_bottom
+
+
+@pytest.mark.parametrize(
+    ("name", "mode", "options"),
+    [
+        ("a.JPG", "RGB", {"progressive": True}),
+        ("é t:é 100%d.jpeg", "RGB", {"subsampling": 0}),
+        ("cmyk.jpg", "CMYK", {}),
+        ("a.png", "RGBA", {}),
+        ("palette[0].png", "P", {}),
+        ("a.webp", "RGB", {}),
+        ("png-by-content.jpg", "RGB", {"format": "png"}),
+    ],
+)
+def test_photos_as_people_have_them(camera, name, mode, options):
+    green_at_the_bottom().convert(mode).save(camera.path / name, **options)
+    assert camera.labels(name) == ["green bottom"]
+
+
+def test_grey_photos_of_8_and_16_bits_agree(camera):
+    grey = np.asarray(green_at_the_bottom().convert("L"))
+    Image.fromarray(grey).save(camera.path / "8.png")
+    Image.fromarray(grey).save(camera.path / "8.jpg", quality=100)
+    Image.fromarray(grey * np.uint16(257)).save(camera.path / "16.png")
+    scores = [
+        [found["score"] for found in frame["classes"]]
+        for frame in camera.frames("classify", "m.pipit", ".")
+    ]
+    assert len(scores) == 3
+    np.testing.assert_allclose(scores, [scores[0]] * 3, atol=0.003)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_each_exif_orientation(camera, orientation):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    pixels = np.zeros((400, 600, 3), np.uint8)
+    pixels[:200, :300] = pixels[200:, 300:, 0] = 250
+    Image.fromarray(pixels).save(camera.path / "a.jpg", exif=exif)
+    camera.call("classify", "m.pipit", "a.jpg", "-o", "b.png")
+    upright, drawn = (
+        ImageOps.exif_transpose(Image.open(camera.path / name)) for name in ("a.jpg", "b.png")
+    )
+    assert drawn.size == upright.size
+    assert np.abs(np.int16(drawn) - upright).mean() < 20
+
+
+def test_a_phones_video_is_turned_upright(camera):
+    camera.make_video("flat.mp4", flags="-vf transpose=clock")
+    camera.ffmpeg("-display_rotation 90 -i flat.mp4 -c copy phone.mp4")
+    camera.call("classify", "m.pipit", "phone.mp4", "-o", "out.mp4")
+    assert camera.labels("phone.mp4") == ["green bottom"] * 12
+    assert camera.frames("classify", "m.pipit", "out.mp4")[0]["width"] == 96
+
+
+def test_a_stream_that_changes_size(camera):
+    for name, size in (("a.ts", "96x64"), ("b.ts", "160x90")):
+        camera.make_video(name, size=size, flags="-c:v libopenh264")
+    (camera.path / "c.ts").write_bytes(
+        b"".join((camera.path / name).read_bytes() for name in ("a.ts", "b.ts"))
+    )
+    frames = camera.frames("classify", "m.pipit", "c.ts", "-o", "out.mkv")
+    assert [frame["width"] for frame in frames] == [96] * 12 + [160] * 12
+    assert {frame["classes"][0]["label"] for frame in frames} == {"green bottom"}
+    assert len(camera.labels("out.mkv")) == 24
+
+
+def test_a_folder_goes_on_past_a_broken_photo(camera):
+    (camera.path / "in").mkdir()
+    for name in ("a.png", "b.jpg", "c.PNG"):
+        green_at_the_bottom().resize((900, 600)).save(camera.path / "in" / name)
+    whole = (camera.path / "in/b.jpg").read_bytes()
+    for name in ("b.jpg", "._a.png", "notes.txt"):
+        (camera.path / "in" / name).write_bytes(whole[: len(whole) // 2])
+    messages = camera.call("classify", "m.pipit", "in", "-o", "out", status=1)[1]
+    assert "cannot read in/b.jpg" in messages.splitlines()[-1]
+    assert sorted(file.name for file in (camera.path / "out").iterdir()) == ["a.png", "c.PNG"]
+
+
+@pytest.mark.parametrize(("name", "flags"), [("a.mp4", "-movflags faststart"), ("a.mkv", "")])
+def test_a_video_that_is_cut_short(camera, name, flags):
+    camera.ffmpeg(f"-f lavfi -i testsrc=d=4 {flags} {name}")
+    whole = (camera.path / name).read_bytes()
+    (camera.path / name).write_bytes(whole[: len(whole) // 2])
+    output, messages = camera.call("classify", "m.pipit", name, "--json", "-o", "b.mp4", status=1)
+    assert f"{name} is damaged" in messages
+    assert len(camera.labels("b.mp4")) == len(output.splitlines()) > 10
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("/dev/video977", "cannot read /dev/video977: No such file"),
+        ("missing.mp4", "cannot read missing.mp4: No such file"),
+        ("labels.txt", "cannot read labels.txt"),
+        (".", "has no photos"),
+    ],
+)
+def test_sources_without_pictures(camera, source, message):
+    assert message in camera.call("classify", "m.pipit", source, "-o", "out.mp4", status=1)[1]
+    assert not (camera.path / "out.mp4").exists()
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def test_a_message_keeps_the_password_to_itself(camera):
+    source = f"rtsp://admin:hunter2@127.0.0.1:{free_port()}/stream"
+    messages = camera.call("classify", "m.pipit", source, status=1)[1]
+    assert "cannot read rtsp://admin:***@127.0.0.1" in messages
+    assert "hunter2" not in messages
+
+
+def test_a_stream_that_is_cut_and_restarted(camera):
+    address = f"udp://127.0.0.1:{free_port()}"
+    camera.make_video("a.ts", frames=50, flags="-c:v libopenh264")
+
+    def send_until(has_arrived):
+        words = [shutil.which("ffmpeg"), "-v", "quiet", "-re", "-stream_loop", "-1", "-i", "a.ts"]
+        with subprocess.Popen(
+            [*words, "-c", "copy", "-f", "mpegts", address],
+            cwd=camera.path,
+            stdin=subprocess.DEVNULL,
+        ) as sender:
+            try:
+                assert has_arrived()
+            finally:
+                sender.kill()
+
+    def says(text):
+        return any(text in line for line in process.stderr)
+
+    with camera.start("classify", "m.pipit", address, "--json", "--reconnect", 4) as process:
+        try:
+            send_until(lambda: json.loads(process.stdout.readline())["width"] == 96)
+            assert says("no picture arrives; reconnecting")
+            send_until(lambda: says("reconnected to"))
+            assert says("dropped, 1 reconnections")
+            assert says("did not come back within 4 s")
+            assert process.wait(10) == 1
+        finally:
+            process.kill()

@@ -1,0 +1,1 @@
+pipit_layer(vision USES schema runtime kernels/scalar kernels/simd)

@@ -1,0 +1,43 @@
+#include "vision/outputs.h"
+
+namespace pipit::vision {
+
+pipit_status check_text(const Outputs& outputs, pipit_error* error) {
+  const pipit_shape shape = outputs.shape(0);
+  if (shape.rank < 2 || std::count(shape.dims, shape.dims + shape.rank - 1, 1) < shape.rank - 2)
+    return outputs.fail_to_fit("a first output of [steps, classes]", error);
+  const int32_t classes = outputs.table(0).columns, labels = size_of(outputs.model().labels());
+  if (labels > 0 && (classes == labels + 1 || classes == labels + 2)) return PIPIT_OK;
+  return fail(error, PIPIT_UNSUPPORTED, "the model has ", classes,
+              " classes, so --labels needs a dictionary of ", classes - 2, " characters, or ",
+              classes - 1, " if it reads no space; it has ", labels);
+}
+
+}  // namespace pipit::vision
+
+using namespace pipit;
+using namespace pipit::vision;
+
+pipit_status pipit_decode_text(const pipit_instance* instance, const pipit_frame_map* map,
+                               char* text, size_t capacity, pipit_error* error) {
+  if (text == nullptr || capacity == 0)
+    return fail(error, PIPIT_INVALID_ARGUMENT, "there is no room for text");
+  *text = '\0';
+  Outputs outputs;
+  PIPIT_TRY(outputs.open(instance, map, PIPIT_TASK_TEXT, error));
+  PIPIT_TRY(check_text(outputs, error));
+  const Table scores = outputs.table(0);
+  const auto* const labels = outputs.model().labels();
+  size_t size = 0;
+  for (int32_t step = 0, before = 0; step < scores.rows; ++step) {
+    const int32_t best = scores.best_in(step, 0, scores.columns).index;
+    if (std::exchange(before, best) == best || best == 0) continue;
+    const std::string_view character =
+        best <= size_of(labels) ? labels->Get(best - 1)->string_view() : " ";
+    if (character.size() >= capacity - size)
+      return fail(error, PIPIT_INVALID_ARGUMENT, "the text needs more than ", capacity, " bytes");
+    *std::ranges::copy(character, text + size).out = '\0';
+    size += character.size();
+  }
+  return PIPIT_OK;
+}
