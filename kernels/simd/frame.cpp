@@ -86,13 +86,15 @@ template <pipit_pixel_format Format>
 HWY_NOINLINE void blend_lines(const FramePlan& shared, const Taps lines, Range columns,
                               float* HWY_RESTRICT to) {
   const FramePlan plan = shared;
+  // A bilinear filter has no more.
+  const std::array first_weights{lines.weight(0), lines.weight(1)};
   ptrdiff_t x = columns.first;
   for (; x < columns.end && x + lanes <= plan.frame_width; x += lanes, to += 4 * lanes) {
     Colours sum{splat(0), splat(0), splat(0)};
     for (int line = 0; line < lines.count; ++line) {
       Colours rgb = read_stored<Format>(plan, x, lines.first + line);
       if constexpr (Format < PIPIT_RGB) rgb = to_rgb(plan, rgb);
-      const Vector weight = splat(lines.weight(line));
+      const Vector weight = splat(line < 2 ? first_weights[line] : lines.weight(line));
       unroll<3>([&](int i) PIPIT_INLINE_LAMBDA { sum[i] = hn::MulAdd(rgb[i], weight, sum[i]); });
     }
     hn::StoreInterleaved4(sum[0], sum[1], sum[2], sum[2], floats, to);

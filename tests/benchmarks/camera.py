@@ -42,7 +42,7 @@ def time_peer(name: str, engine: str, threads: int) -> float:
 
     def take() -> object:
         bgr = cv2.cvtColor(frame, cv2.COLOR_YUV2BGR_NV12)
-        return pipeline.detect(bgr, infer) if run else pipeline.prepare(bgr)
+        return pipeline.suppress(pipeline.candidates(bgr, infer)) if run else pipeline.prepare(bgr)
 
     time_runs(take, 2, 0.2)
     return statistics.median(time_runs(take, 10, 1))

@@ -10,7 +10,6 @@ dependencies:
   - timm
   - transformers
   - matplotlib-base
-  - scikit-image
   - pip
   - pip:
       - onnx
@@ -20,3 +19,4 @@ dependencies:
       - ncnn
       - opencv-python-headless
       - pnnx
+      - scikit-image

@@ -11,6 +11,8 @@ from tests.benchmarks.engines import CORPUS, MODELS, call
 from tests.conformance.runner import BIN
 from tests.vision.decoding import Decoder
 
+Run = Callable[[np.ndarray], list[np.ndarray]]
+
 
 @dataclass(frozen=True)
 class Detector:
@@ -97,15 +99,14 @@ class Pipeline:
         blob = cv2.dnn.blobFromImage(image, 1 / d.std, mean=[d.mean] * 3, swapRB=d.is_rgb)
         return blob, zoom, offset
 
-    def detect(self, bgr: np.ndarray, run: Callable[[np.ndarray], list[np.ndarray]]) -> np.ndarray:
+    def candidates(self, bgr: np.ndarray, run: Run) -> np.ndarray:
         """Rows of corners in the frame, score and class."""
         blob, zoom, offset = self.prepare(bgr)
         rows = self.decoder.ranked([y[0] for y in run(blob)], self.detector.threshold)
-        boxes = np.hstack([rows[:, :2], rows[:, 2:4] - rows[:, :2]])
-        kept = cv2.dnn.NMSBoxesBatched(
-            boxes, rows[:, 4], rows[:, 5].astype(np.int32), 0, self.detector.overlap
-        )
-        rows = rows[np.array(kept, int)]
-        corners = (rows[:, :4] - np.tile(offset, 2)) / np.tile(zoom, 2)
-        rows[:, :4] = np.clip(corners, 0, bgr.shape[1::-1] * 2)
+        rows[:, :4] = (rows[:, :4] - np.tile(offset, 2)) / np.tile(zoom, 2)
         return rows
+
+    def suppress(self, rows: np.ndarray) -> np.ndarray:
+        boxes, classes = np.hstack([rows[:, :2], rows[:, 2:4] - rows[:, :2]]), np.int32(rows[:, 5])
+        kept = cv2.dnn.NMSBoxesBatched(boxes, rows[:, 4], classes, 0, self.detector.overlap)
+        return rows[np.array(kept, int)]

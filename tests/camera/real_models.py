@@ -3,6 +3,7 @@
 import json
 import sys
 import tempfile
+from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -22,6 +23,9 @@ from tests.vision.frames import take_frame
 MEDIA = CORPUS / "media"
 # Closer to the threshold than this, rounding may decide whether a box is there.
 CLEAR = 0.05
+# Between two boxes of one object whose scores are this close, how the JPEG or video was decoded
+# decides which one is kept.
+TIE = 0.005
 Verdict = tuple[bool, str]
 
 
@@ -38,33 +42,34 @@ def frames_of(source: Path) -> Iterator[np.ndarray]:
         yield frame
 
 
-def distances(rows: np.ndarray, others: np.ndarray, threshold: float) -> list[float]:
-    """For each row that is clear of the threshold, how far the nearest of its class is."""
-    return [
-        np.abs(others[others[:, 5] == row[5], :4] - row[:4]).max(1).min(initial=np.inf)
-        for row in rows[rows[:, 4] > threshold + CLEAR]
-    ]
+def has_twin(row: np.ndarray, others: np.ndarray) -> bool:
+    is_near = np.abs(others[:, :4] - row[:4]).max(1) <= 2
+    return bool((is_near & (others[:, 5] == row[5])).any())
 
 
 def check_detector(folder: Path, name: str, source: str, least: int, most: int) -> Verdict:
     detector = DETECTORS[name]
     session, pipeline = onnxruntime.InferenceSession(detector.model), Pipeline(detector)
     reports = camera("detect", detector.compile(folder), MEDIA / source, "--frames", 300)
-    gaps, found = [], 0
+    found, verdicts = 0, Counter[str]()
     for report, frame in zip(reports, islice(frames_of(MEDIA / source), 300), strict=True):
-        ours = np.array(
-            [[*d["box"], d["score"], d["class"]] for d in report["detections"]]
-        ).reshape(-1, 6)
-        theirs = pipeline.detect(frame, lambda blob: session.run(None, {detector.input: blob}))
-        gaps += distances(ours, theirs, detector.threshold) + distances(
-            theirs, ours, detector.threshold
-        )
+        rows = [[*d["box"], d["score"], d["class"]] for d in report["detections"]]
+        ours = np.array(rows).reshape(-1, 6)
+        candidates = pipeline.candidates(frame, lambda x: session.run(None, {detector.input: x}))
+        theirs = pipeline.suppress(candidates)
+        for table in (candidates, theirs):
+            table[:, :4] = np.clip(table[:, :4], 0, frame.shape[1::-1] * 2)
+        clear = detector.threshold + CLEAR
+        for row in theirs[theirs[:, 4] > clear]:
+            rivals = candidates[np.abs(candidates[:, 4] - row[4]) < TIE]
+            is_tied = any(has_twin(r, ours) and not has_twin(r, theirs) for r in rivals)
+            verdicts[
+                "within 2 pixels" if has_twin(row, ours) else "tied" if is_tied else "wrong"
+            ] += 1
+        verdicts["wrong"] += max(int((ours[:, 4] > clear).sum()) - len(theirs), 0)
         found += int((ours[:, 5] == 0).sum())
-    close = np.mean(np.array(gaps) <= 2)
-    text = (
-        f"{name} on {source}: {found} found; {close:.1%} within 2 pixels, at most {max(gaps):.2f}"
-    )
-    return least <= found <= most and close == 1, text
+    passes = least <= found <= most and verdicts["wrong"] == 0
+    return passes, f"{name} on {source}: {found} found, {dict(verdicts)}"
 
 
 def check_mask(folder: Path) -> Verdict:
