@@ -1,11 +1,10 @@
 """Checks pipit-camera on the corpus, against a Python pipeline on OpenCV and ONNX Runtime."""
 
 import json
+import subprocess
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -21,9 +20,10 @@ from tests.conformance.runner import BIN
 from tests.vision.frames import take_frame
 
 MEDIA = CORPUS / "media"
+FRAMES = 300
 # Closer to the threshold than this, rounding may decide whether a box is there.
 CLEAR = 0.05
-# Between two boxes of one object whose scores are this close, how the JPEG or video was decoded
+# Between two boxes of one object whose scores are this close, a fraction of a grey level
 # decides which one is kept.
 TIE = 0.005
 Verdict = tuple[bool, str]
@@ -33,13 +33,17 @@ def camera(*words: object) -> list[dict[str, Any]]:
     return [json.loads(line) for line in call(BIN / "pipit-camera", *words, "--json").splitlines()]
 
 
-def frames_of(source: Path) -> Iterator[np.ndarray]:
+def frames_of(source: Path, width: int, height: int) -> list[np.ndarray]:
     if (photo := cv2.imread(str(source))) is not None:
-        yield photo
-        return
-    video = cv2.VideoCapture(str(source))
-    while (frame := video.read()[1]) is not None:
-        yield frame
+        return [photo]
+    # As a camera gives them. VideoCapture would convert them with swscale's coarser arithmetic.
+    ffmpeg = BIN.parent / "env" / "bin" / "ffmpeg"
+    flags = f"-v error -frames:v {FRAMES} -f rawvideo -pix_fmt nv12 -".split()
+    raw = np.frombuffer(subprocess.check_output([ffmpeg, "-i", source, *flags]), np.uint8)
+    return [
+        cv2.cvtColor(frame, cv2.COLOR_YUV2BGR_NV12)
+        for frame in raw.reshape(-1, height * 3 // 2, width)
+    ]
 
 
 def has_twin(row: np.ndarray, others: np.ndarray) -> bool:
@@ -50,9 +54,10 @@ def has_twin(row: np.ndarray, others: np.ndarray) -> bool:
 def check_detector(folder: Path, name: str, source: str, least: int, most: int) -> Verdict:
     detector = DETECTORS[name]
     session, pipeline = onnxruntime.InferenceSession(detector.model), Pipeline(detector)
-    reports = camera("detect", detector.compile(folder), MEDIA / source, "--frames", 300)
+    reports = camera("detect", detector.compile(folder), MEDIA / source, "--frames", FRAMES)
+    frames = frames_of(MEDIA / source, reports[0]["width"], reports[0]["height"])
     found, verdicts = 0, Counter[str]()
-    for report, frame in zip(reports, islice(frames_of(MEDIA / source), 300), strict=True):
+    for report, frame in zip(reports, frames, strict=True):
         rows = [[*d["box"], d["score"], d["class"]] for d in report["detections"]]
         ours = np.array(rows).reshape(-1, 6)
         candidates = pipeline.candidates(frame, lambda x: session.run(None, {detector.input: x}))
