@@ -48,6 +48,10 @@ void print(const std::string& text) {
 }  // namespace
 
 Pipeline::Pipeline(PipelineSettings settings) : settings_(std::move(settings)) {
+  for (std::string* name : {&settings_.capture.source, &settings_.output}) {
+    if (constexpr std::string_view scheme = "file://"; name->starts_with(scheme))
+      name->erase(0, scheme.size());
+  }
   start_ffmpeg();
   catch_interrupts();
   if (!settings_.output.empty()) prepare_output();
@@ -144,7 +148,7 @@ void Pipeline::print_times(const Capture::Totals& totals) const {
   fmt::print(stderr, "{}{} frame{} in {:.2f} s, {:.1f} frames/s",
              isatty(STDERR_FILENO) != 0 ? "\x1b[K" : "", frames_, frames_ == 1 ? "" : "s", total,
              count / total);
-  if (is_live(settings_.capture.source))
+  if (totals.is_live)
     fmt::print(stderr, "; {} dropped, {} reconnections", totals.dropped, totals.reconnections);
   fmt::println(stderr, "; for each:");
   for (const auto& [stage, sum] : stage_seconds_)

@@ -1,3 +1,4 @@
+import os
 import resource
 import signal
 
@@ -94,6 +95,29 @@ def test_ctrl_c_leaves_a_playable_video(camera):
     assert len(camera.labels("out.mp4")) == len(lines) < 3000
 
 
+def test_ctrl_c_ends_a_wait_on_a_stalled_pipe(camera):
+    camera.make_video("a.mkv", frames=200)
+    os.mkfifo(camera.path / "pipe")
+    with (
+        camera.start("classify", "m.pipit", "pipe", "--json") as process,
+        (camera.path / "pipe").open("wb", 0) as pipe,
+    ):
+        pipe.write((camera.path / "a.mkv").read_bytes())
+        assert process.stdout.readline()
+        process.send_signal(signal.SIGINT)
+        process.communicate(timeout=30)
+    assert process.returncode == 0
+
+
+def test_a_closed_pipe_leaves_a_playable_video(camera):
+    camera.make_video("a.mp4", frames=3000)
+    with camera.start("classify", "m.pipit", "a.mp4", "-o", "out.mp4", "--json") as process:
+        lines = [process.stdout.readline() for _ in range(7)]
+        process.stdout.close()
+        assert "cannot write the results" in process.stderr.read()
+    assert len(camera.labels("out.mp4")) >= len(lines)
+
+
 def test_a_full_disk_is_named(camera):
     def limit_files():
         resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000))
@@ -122,6 +146,8 @@ def test_a_full_disk_is_named(camera):
         ),
         ("classify m.pipit a.png -o a.png", "would overwrite a.png"),
         ("classify m.pipit a.png -o .", "would overwrite a.png"),
+        ("classify m.pipit file://a.png -o a.png", "would overwrite a.png"),
+        ("classify m.pipit a.png -o b.tga", "names no format"),
         ("classify m.pipit . -o b.png", "needs a folder or a video"),
         ("classify m.pipit a.png -o b.unknown", "names no format"),
         ("classify m.onnx a.png", "not a .pipit file"),

@@ -19,12 +19,15 @@ from tests.conftest import green_at_the_bottom
         ("a.png", "RGBA", {}),
         ("palette[0].png", "P", {}),
         ("a.webp", "RGB", {}),
+        ("a.gif", "P", {}),
+        ("a.tif", "RGB", {"dpi": (300, 300)}),
         ("png-by-content.jpg", "RGB", {"format": "png"}),
     ],
 )
 def test_photos_as_people_have_them(camera, name, mode, options):
     green_at_the_bottom().convert(mode).save(camera.path / name, **options)
     assert camera.labels(name) == ["green bottom"]
+    assert "green bottom" in camera.call("classify", "m.pipit", name)[0]
 
 
 def test_grey_photos_of_8_and_16_bits_agree(camera):
@@ -71,8 +74,15 @@ def test_a_stream_that_changes_size(camera):
     )
     frames = camera.frames("classify", "m.pipit", "c.ts", "-o", "out.mkv")
     assert [frame["width"] for frame in frames] == [96] * 12 + [160] * 12
+    assert [frame["time"] for frame in frames] == pytest.approx(np.arange(24) / 25)
     assert {frame["classes"][0]["label"] for frame in frames} == {"green bottom"}
     assert len(camera.labels("out.mkv")) == 24
+
+
+@pytest.mark.parametrize(("name", "flags"), [("a.mjpeg", ""), ("a.mjpg", "-f mpjpeg")])
+def test_motion_jpeg_gives_every_frame(camera, name, flags):
+    camera.make_video(name, flags=flags)
+    assert len(camera.labels(name)) == 12
 
 
 def test_a_folder_goes_on_past_a_broken_photo(camera):

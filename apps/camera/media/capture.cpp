@@ -1,6 +1,7 @@
 #include "apps/camera/media/capture.h"
 
 #include <algorithm>
+#include <csignal>
 #include <filesystem>
 
 #include "apps/camera/media/writer.h"
@@ -16,7 +17,8 @@ std::vector<fs::path> photos_in(const fs::path& folder) {
   std::vector<fs::path> photos;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
     const std::string name = entry.path().filename();
-    if (!entry.is_directory() && !name.starts_with('.') && names_a_photo(name))
+    if (!entry.is_directory() && !name.starts_with('.') &&
+        (names_a_photo(name) || av_match_ext(name.c_str(), "gif,avif,heic,heif") != 0))
       photos.push_back(entry.path());
   }
   std::ranges::sort(photos);
@@ -33,6 +35,17 @@ Capture::Capture(CaptureSettings settings, std::function<bool()> is_interrupted)
         run();
       }) {}
 
+Capture::~Capture() {
+  // Only a signal ends a read that waits on a pipe.
+  struct sigaction action{};
+  action.sa_handler = [](int /*signal*/) {};
+  sigaction(SIGURG, &action, nullptr);
+  thread_.request_stop();
+  std::unique_lock lock(mutex_);
+  while (!changed_.wait_for(lock, Seconds(0.1), [&] { return has_ended_; }))
+    pthread_kill(thread_.native_handle(), SIGURG);
+}
+
 template <class Change>
 void Capture::update(const Change& change) {
   {
@@ -44,7 +57,10 @@ void Capture::update(const Change& change) {
 
 Shot Capture::next() {
   std::unique_lock lock(mutex_);
-  changed_.wait(lock, [&] { return !shots_.empty() || has_ended_; });
+  // A signal handler cannot notify, so this looks up now and then.
+  while (!changed_.wait_for(lock, Seconds(0.1),
+                            [&] { return !shots_.empty() || has_ended_ || is_interrupted_(); })) {
+  }
   if (shots_.empty()) return {};
   Shot shot = std::move(shots_.front());
   shots_.pop_front();
@@ -59,7 +75,7 @@ Capture::Totals Capture::totals() const {
 
 void Capture::hand_over(Shot shot) {
   std::unique_lock lock(mutex_);
-  if (is_live(settings_.source)) {
+  if (totals_.is_live) {
     totals_.dropped += std::ssize(shots_);
     shots_.clear();
   }
@@ -71,13 +87,7 @@ void Capture::hand_over(Shot shot) {
 
 void Capture::run() {
   try {
-    if (is_live(settings_.source)) {
-      read_live();
-    } else if (fs::is_directory(settings_.source)) {
-      read_folder();
-    } else {
-      read_file(settings_.source, true);
-    }
+    !is_url(settings_.source) && fs::is_directory(settings_.source) ? read_folder() : read_source();
   } catch (const std::exception& failure) {
     if (!should_stop()) update([&] { totals_.problems.emplace_back(failure.what()); });
   }
@@ -90,7 +100,8 @@ void Capture::read_folder() {
   update([&] { totals_.expected = std::ssize(photos); });
   for (const fs::path& photo : photos) {
     try {
-      read_file(photo, false);
+      Reader reader(photo, "", [this] { return should_stop(); });
+      read_recording(reader, photo, false);
     } catch (const std::runtime_error& failure) {
       if (!should_stop()) update([&] { totals_.problems.emplace_back(failure.what()); });
     }
@@ -98,8 +109,15 @@ void Capture::read_folder() {
   }
 }
 
-void Capture::read_file(const std::string& path, bool is_alone) {
-  Reader reader(path, "", [this] { return should_stop(); });
+void Capture::read_source() {
+  std::optional<Reader> reader(std::in_place, settings_.source, settings_.size,
+                               [this] { return should_stop(); });
+  update([&] { totals_.is_live = reader->is_live(); });
+  reader->is_live() ? read_live(reader)
+                    : read_recording(*reader, without_password(settings_.source), true);
+}
+
+void Capture::read_recording(Reader& reader, const std::string& name, bool is_alone) {
   update([&] {
     totals_.frame_rate = is_alone ? reader.frame_rate() : 1;
     if (is_alone) totals_.expected = reader.frame_count();
@@ -108,21 +126,23 @@ void Capture::read_file(const std::string& path, bool is_alone) {
     if (!is_alone) shot.time = static_cast<double>(handed_over_);
     hand_over(std::move(shot));
   }
-  if (!reader.damage().empty()) cli::fail("{} is damaged: {}", path, reader.damage());
+  if (!reader.damage().empty()) cli::fail("{} is damaged: {}", name, reader.damage());
 }
 
-void Capture::read_live() {
+void Capture::read_live(std::optional<Reader>& reader) {
   const std::string name = without_password(settings_.source);
   Clock::time_point first, latest;
   for (bool is_lost = false; !should_stop(); std::this_thread::sleep_for(Seconds(0.25))) {
     std::string cause = name + " has ended";
     try {
-      Reader reader(settings_.source, settings_.size, [&] {
-        return should_stop() ||
-               (is_lost && Seconds(Clock::now() - latest).count() > settings_.reconnect_seconds);
-      });
-      update([&] { totals_.frame_rate = reader.frame_rate(); });
-      for (Shot shot = reader.read(); shot.picture; shot = reader.read()) {
+      if (!reader) {
+        reader.emplace(settings_.source, settings_.size, [&] {
+          return should_stop() ||
+                 (is_lost && Seconds(Clock::now() - latest).count() > settings_.reconnect_seconds);
+        });
+      }
+      update([&] { totals_.frame_rate = reader->frame_rate(); });
+      for (Shot shot = reader->read(); shot.picture; shot = reader->read()) {
         if (std::exchange(is_lost, false)) {
           fmt::println(stderr, "pipit-camera: reconnected to {}", name);
           update([&] { ++totals_.reconnections; });
@@ -134,9 +154,11 @@ void Capture::read_live() {
         hand_over(std::move(shot));
       }
     } catch (const std::runtime_error& failure) {
+      reader.reset();
       if (handed_over_ == 0 || should_stop()) throw;
       cause = failure.what();
     }
+    reader.reset();
     if (!std::exchange(is_lost, true)) {
       fmt::println(stderr, "pipit-camera: {}; reconnecting", cause);
       latest = Clock::now();

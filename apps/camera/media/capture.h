@@ -3,6 +3,7 @@
 #include <condition_variable>
 #include <deque>
 #include <mutex>
+#include <optional>
 #include <thread>
 #include <vector>
 
@@ -27,12 +28,16 @@ class Capture {
     /// 0 where they are not known.
     int64_t expected = 0;
     double frame_rate = 0;
+    bool is_live = false;
     int64_t dropped = 0, reconnections = 0;
     /// What was passed over, or ended the source.
     std::vector<std::string> problems;
   };
 
   Capture(CaptureSettings settings, std::function<bool()> is_interrupted);
+  Capture(const Capture&) = delete;
+  Capture& operator=(const Capture&) = delete;
+  ~Capture();
 
   /// Without a picture at the end.
   Shot next();
@@ -44,8 +49,9 @@ class Capture {
   bool should_stop() const { return stop_.stop_requested() || is_interrupted_(); }
   void run();
   void read_folder();
-  void read_file(const std::string& path, bool is_alone);
-  void read_live();
+  void read_source();
+  void read_recording(Reader& reader, const std::string& name, bool is_alone);
+  void read_live(std::optional<Reader>& reader);
   void hand_over(Shot shot);
   template <class Change>
   void update(const Change& change);

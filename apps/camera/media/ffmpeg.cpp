@@ -45,8 +45,10 @@ std::string describe_error(int code) {
 }
 
 int expect(int code, const std::string& doing) {
-  if (code < 0) throw std::runtime_error(doing + ": " + describe_error(code));
-  return code;
+  if (code >= 0) return code;
+  // That code says nothing by itself.
+  const std::string logged = code == AVERROR(EINVAL) ? take_logged_error() : "";
+  throw std::runtime_error(doing + ": " + (logged.empty() ? describe_error(code) : logged));
 }
 
 bool is_url(const std::string& name) { return name.find("://") != std::string::npos; }

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdlib>
 #include <map>
+#include <span>
 #include <thread>
 
 #include "apps/cli/failure.h"
@@ -58,9 +59,7 @@ pipit_frame view_of(const AVFrame& picture) {
 
 }  // namespace
 
-bool is_live(const std::string& source) {
-  return is_device(source) || (is_url(source) && !source.starts_with("file:"));
-}
+bool may_be_live(const std::string& source) { return is_device(source) || is_url(source); }
 
 Reader::Reader(std::string source, const std::string& camera_size,
                std::function<bool()> should_stop)
@@ -68,7 +67,7 @@ Reader::Reader(std::string source, const std::string& camera_size,
       doing_("cannot read " + without_password(source_)),
       should_stop_(std::move(should_stop)) {
   // A stream has to reach its next key frame as well.
-  if (is_live(source_)) deadline_ = Clock::now() + 3 * patience;
+  if (may_be_live(source_)) deadline_ = Clock::now() + 3 * patience;
   open_input(camera_size);
   open_decoder();
   take_logged_error();
@@ -92,7 +91,7 @@ void Reader::open_input(const std::string& camera_size) {
   Settings settings{{"pattern_type", "none"},
                     {"rtsp_flags", "prefer_tcp"},
                     {"overrun_nonfatal", "1"},
-                    {"analyzeduration", is_live(source_) ? "500000" : nullptr},
+                    {"analyzeduration", may_be_live(source_) ? "500000" : nullptr},
                     {"video_size", camera_size.empty() ? nullptr : camera_size.c_str()}};
   expect_answer(
       is_device(source_)
@@ -101,9 +100,17 @@ void Reader::open_input(const std::string& camera_size) {
           : avformat_open_input(&input, address_of(source_).c_str(), nullptr, settings.get()));
   input_.reset(input);
   const std::string_view format = input->iformat->name;
-  is_photo_ = !is_live(source_) && (format == "image2" || format.ends_with("_pipe"));
+  const bool is_still = (format == "image2" || format.ends_with("_pipe")) &&
+                        av_match_ext(source_.c_str(), "mjpeg,mjpg") == 0 && !may_be_live(source_);
   // For a photo that would mean decoding it twice.
-  if (!is_photo_ && !is_device(source_)) expect_answer(avformat_find_stream_info(input, nullptr));
+  if (!is_still && !is_device(source_)) expect_answer(avformat_find_stream_info(input, nullptr));
+  const bool is_recording = input->duration > 0 && input->pb != nullptr && input->pb->seekable != 0;
+  is_live_ = may_be_live(source_) && !is_recording;
+  is_photo_ = is_still || (!is_live_ && input->nb_streams > 0 && input->streams[0]->nb_frames == 1);
+  for (const AVStreamGroup* group : std::span(input->stream_groups, input->nb_stream_groups)) {
+    if (group->type == AV_STREAM_GROUP_PARAMS_TILE_GRID)
+      cli::fail("{}: it is stored in tiles; convert it to JPEG", doing_);
+  }
 }
 
 void Reader::open_decoder() {
@@ -114,10 +121,12 @@ void Reader::open_decoder() {
     cli::fail("{}: it has no picture that FFmpeg can decode", doing_);
   decoder_.reset(allocated(avcodec_alloc_context3(codec)));
   expect(avcodec_parameters_to_context(decoder_.get(), stream().codecpar), doing_);
+  // Otherwise a truncated JPEG would pass, with its end in grey.
+  const bool is_strict = is_photo_ && codec->id == AV_CODEC_ID_MJPEG;
   // One thread leaves the others to the model, and holds no frames back.
   Settings settings{{"threads", "1"},
                     {"max_pixels", most_pixels},
-                    {"err_detect", is_photo_ ? "explode" : nullptr}};
+                    {"err_detect", is_strict ? "explode" : nullptr}};
   expect(avcodec_open2(decoder_.get(), codec, settings.get()), doing_);
 }
 
@@ -143,17 +152,21 @@ void Reader::feed_decoder() {
   if (code == AVERROR(EAGAIN)) {
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   } else if (code < 0) {
-    if (is_live(source_) && code != AVERROR_EOF) expect_answer(code);
-    note(code == AVERROR_EOF ? 0 : code);
+    if (is_live_ && code != AVERROR_EOF) expect_answer(code);
+    // This format's last boundary promises a frame that never comes.
+    if (std::string_view(input_->iformat->name) != "mpjpeg") note(code == AVERROR_EOF ? 0 : code);
+    take_logged_error();
     avcodec_send_packet(decoder_.get(), nullptr);
   } else if (packet->stream_index == stream_index_) {
     ++packets_;
+    if (stream().codecpar->codec_id != decoder_->codec_id)
+      cli::fail("{}: its codec has changed", doing_);
     note(avcodec_send_packet(decoder_.get(), packet.get()));
   }
 }
 
 Shot Reader::read() {
-  if (is_live(source_) && frames_ > 0) deadline_ = Clock::now() + patience;
+  if (may_be_live(source_) && frames_ > 0) deadline_ = Clock::now() + patience;
   const Frame decoded(allocated(av_frame_alloc()));
   // A phone's JPEG may carry more pictures, such as a depth map.
   while (!is_photo_ || frames_ == 0) {
@@ -166,6 +179,19 @@ Shot Reader::read() {
   if (damage_.empty() && packets_ < avformat_index_get_entries_count(&stream()))
     damage_ = fmt::format("it ends early, after {} frames", frames_);
   return {};
+}
+
+double Reader::advance_to(int64_t stamp) {
+  // Stamps may be missing, or start again where two recordings were joined.
+  const bool goes_on = last_stamp_ != AV_NOPTS_VALUE && stamp > last_stamp_;
+  if (goes_on) {
+    time_ += (static_cast<double>(stamp) - static_cast<double>(last_stamp_)) *
+             av_q2d(stream().time_base);
+  } else if (frames_ > 0) {
+    time_ += 1 / (frame_rate() > 0 ? frame_rate() : 25);
+  }
+  last_stamp_ = stamp;
+  return time_;
 }
 
 Shot Reader::make_shot(const AVFrame& decoded) {
@@ -186,12 +212,7 @@ Shot Reader::make_shot(const AVFrame& decoded) {
   av_frame_side_data_free(&shot.picture->side_data, &shot.picture->nb_side_data);
   shot.frame = view_of(*shot.picture);
 
-  const int64_t stamp = decoded.best_effort_timestamp;
-  if (frames_ == 0) first_stamp_ = stamp;
-  shot.time = stamp != AV_NOPTS_VALUE && first_stamp_ != AV_NOPTS_VALUE
-                  ? (static_cast<double>(stamp) - static_cast<double>(first_stamp_)) *
-                        av_q2d(stream().time_base)
-                  : static_cast<double>(frames_) / (frame_rate() > 0 ? frame_rate() : 25);
+  shot.time = advance_to(decoded.best_effort_timestamp);
   ++frames_;
   return shot;
 }

@@ -18,7 +18,8 @@ struct Shot {
   std::string photo;
 };
 
-bool is_live(const std::string& source);
+/// A device or an address, which may yet turn out to serve a recording.
+bool may_be_live(const std::string& source);
 
 /// Decodes one device, stream, video or photo.
 class Reader {
@@ -37,6 +38,7 @@ class Reader {
   /// 0 where they are not known.
   int64_t frame_count() const { return is_photo_ ? 1 : stream().nb_frames; }
   double frame_rate() const;
+  bool is_live() const { return is_live_; }
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -47,6 +49,7 @@ class Reader {
   int expect_answer(int code) const;
   void feed_decoder();
   void note(int code);
+  double advance_to(int64_t stamp);
   Shot make_shot(const AVFrame& decoded);
 
   std::string source_, doing_, damage_;
@@ -56,8 +59,9 @@ class Reader {
   Codec decoder_;
   Converter converter_;
   int stream_index_ = 0;
-  int64_t packets_ = 0, frames_ = 0, first_stamp_ = AV_NOPTS_VALUE;
-  bool is_photo_ = false;
+  int64_t packets_ = 0, frames_ = 0, last_stamp_ = AV_NOPTS_VALUE;
+  double time_ = 0;
+  bool is_photo_ = false, is_live_ = false;
 };
 
 }  // namespace pipit::camera

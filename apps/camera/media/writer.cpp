@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "apps/cli/failure.h"
 #include "apps/io/files.h"
@@ -90,16 +91,28 @@ VideoWriter::VideoWriter(std::string name)
   AVFormatContext* output = nullptr;
   avformat_alloc_output_context2(&output, nullptr, format_for(name_), address_of(name_).c_str());
   output_.reset(output);
-  if (output == nullptr || output->oformat->video_codec == AV_CODEC_ID_NONE)
-    cli::fail("{}: its extension names no format; try .mp4 for a video or .jpg for a photo",
-              doing_);
+  if (output == nullptr || output->oformat->video_codec == AV_CODEC_ID_NONE ||
+      std::string_view(output->oformat->name) == "image2")
+    cli::fail(
+        "{}: its extension names no format that can be written; try .mp4 for a video or .jpg for a "
+        "photo",
+        doing_);
+}
+
+VideoWriter::~VideoWriter() {
+  try {
+    finish();
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the first failure is the one
+                                     // to report
+  }
 }
 
 void VideoWriter::open(const AVFrame& picture, double frame_rate) {
   const AVOutputFormat& format = *output_->oformat;
   const bool takes_h264 =
       avcodec_find_encoder(AV_CODEC_ID_H264) != nullptr &&
-      (is_url(name_) || format.video_codec == AV_CODEC_ID_MPEG2VIDEO ||
+      (is_url(name_) || format.video_codec == AV_CODEC_ID_MPEG1VIDEO ||
+       format.video_codec == AV_CODEC_ID_MPEG2VIDEO ||
        avformat_query_codec(&format, AV_CODEC_ID_H264, FF_COMPLIANCE_NORMAL) == 1);
   const auto even = [](int side) { return std::max(side + side % 2, 16); };
   Codec encoder =
@@ -157,7 +170,7 @@ void VideoWriter::write(const AVFrame& picture, double time, double frame_rate) 
 }
 
 void VideoWriter::finish() {
-  if (!encoder_) return;
+  if (!encoder_ || std::exchange(is_finished_, true)) return;
   encode(nullptr);
   expect(av_write_trailer(output_.get()), doing_);
   expect(avio_closep(&output_->pb), doing_);

@@ -17,6 +17,10 @@ class VideoWriter {
  public:
   /// It fails at once on a format that it does not know, but opens nothing before the first frame.
   explicit VideoWriter(std::string name);
+  VideoWriter(const VideoWriter&) = delete;
+  VideoWriter& operator=(const VideoWriter&) = delete;
+  /// After a failure elsewhere, it still finishes the video if it can.
+  ~VideoWriter();
 
   void write(const AVFrame& picture, double time, double frame_rate);
   void finish();
@@ -34,6 +38,7 @@ class VideoWriter {
   Codec encoder_;
   Converter converter_;
   int64_t last_stamp_ = -1;
+  bool is_finished_ = false;
 };
 
 }  // namespace pipit::camera
