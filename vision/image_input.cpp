@@ -34,8 +34,8 @@ pipit_status find_image_input(const fb::Model& model, const fb::Program& program
       return fail(error, PIPIT_UNSUPPORTED, "the image recipe has ", size_of(numbers),
                   " channels, and the input ", image.channels);
   }
-  if (recipe->fit() == fb::Fit::crop &&
-      !(recipe->crop_fraction() >= 0.1F && recipe->crop_fraction() <= 1))
+  const bool has_sound_crop = recipe->crop_fraction() >= 0.1F && recipe->crop_fraction() <= 1;
+  if (recipe->fit() == fb::Fit::crop && !has_sound_crop)
     return fail(error, PIPIT_UNSUPPORTED, "a centre crop keeps from 0.1 to 1 of the picture");
   return PIPIT_OK;
 }

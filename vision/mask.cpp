@@ -71,7 +71,7 @@ pipit_status pipit_decode_mask(const pipit_instance* instance, const pipit_frame
   const float threshold = outputs.model().score_threshold();
   for (int32_t pixel = 0; pixel < scores.rows; ++pixel) {
     const pipit_class best = scores.best_in(pixel, 0, scores.columns);
-    if (found.has_classes() && !(best.score >= 0 && best.score < 256))
+    if (found.has_classes() && (best.score < 0 || best.score > 255))
       return fail(error, PIPIT_INVALID_INPUT, "the mask has a class outside 0 to 255");
     const int32_t alone =
         found.has_classes() ? static_cast<int32_t>(best.score) : (best.score > threshold ? 1 : 0);

@@ -8,7 +8,6 @@
 namespace pipit::vision {
 namespace {
 
-using scalar::Component;
 using scalar::FramePlan;
 
 /// Where a format keeps one component.

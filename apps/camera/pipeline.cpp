@@ -55,7 +55,7 @@ Pipeline::Pipeline(PipelineSettings settings) : settings_(std::move(settings)) {
   start_ffmpeg();
   catch_interrupts();
   if (!settings_.output.empty()) prepare_output();
-  capture_.emplace(settings_.capture, [] { return is_interrupted().load(); });
+  capture_ = std::make_unique<Capture>(settings_.capture, [] { return is_interrupted().load(); });
 }
 
 void Pipeline::prepare_output() {

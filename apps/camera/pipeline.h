@@ -38,7 +38,7 @@ class Pipeline {
 
   PipelineSettings settings_;
   std::optional<VideoWriter> video_;
-  std::optional<Capture> capture_;
+  std::unique_ptr<Capture> capture_;
   Converter converter_;
   Shot shot_;
   int64_t frames_ = 0;

@@ -22,6 +22,7 @@ bool reads(const Step& step) {
 }
 
 template <class T, DataType From>
+// NOLINTNEXTLINE(modernize-avoid-c-style-cast): there is none
 constexpr Kernel cast_from = kernel_of<scalar::Cast, T, reads<From>, host::cast_row<T>>(Op::cast);
 
 using enum DataType;

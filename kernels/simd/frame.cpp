@@ -187,7 +187,7 @@ class Strip {
     const scalar::ColourMap map = plan_.to_input;
     const ptrdiff_t count = count_, pixel_stride = plan_.pixel_stride,
                     channel_stride = plan_.channel_stride, channels = plan_.channels;
-    float* const input = reinterpret_cast<float*>(plan_.input);
+    auto* const input = reinterpret_cast<float*>(plan_.input);
     if (plan_.type != DataType::f32 || count < lanes) {
       for (ptrdiff_t i = 0; i < count; ++i)
         plan_.write(first_pixel + i, {results_[4 * i], results_[4 * i + 1], results_[4 * i + 2]});
