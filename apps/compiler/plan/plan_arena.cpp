@@ -170,7 +170,11 @@ Placement place_private_last(std::vector<Block> blocks, const std::vector<bool>&
 void plan_arena(Schedule& schedule) {
   const std::vector<Block> blocks = blocks_of(schedule);
   schedule.live_bytes = peak_live_bytes(blocks);
-  const Placement placement = place_private_last(blocks, schedule.private_buffers());
+  Placement placement = place_private_last(blocks, schedule.private_buffers());
+  // An instance that runs step by step needs all of it.
+  if (placement.bytes * 10 > schedule.live_bytes * 11)
+    placement = std::min(placement, place(blocks),
+                         [](const Placement& a, const Placement& b) { return a.bytes < b.bytes; });
   for (size_t index = 0; index < blocks.size(); ++index) {
     schedule.buffers[blocks[index].buffer].offset = placement.offsets[index];
   }
