@@ -17,6 +17,7 @@ dependencies:
   - mimalloc=3.4.1
   - nlohmann_json=3.12.0
   - onnx=1.22.0
+  - utfcpp=4.09
   # The camera samples
   - cairo=1
   - ffmpeg=9.0.2=lgpl*

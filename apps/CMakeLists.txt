@@ -1,51 +1,47 @@
-find_package(CLI11 CONFIG REQUIRED)
-find_package(fmt CONFIG REQUIRED GLOBAL)
-find_package(mimalloc CONFIG REQUIRED GLOBAL)
-find_package(nlohmann_json CONFIG REQUIRED GLOBAL)
-find_package(Protobuf CONFIG REQUIRED GLOBAL)
-find_package(ONNX CONFIG REQUIRED GLOBAL)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(GraphicsMagick REQUIRED IMPORTED_TARGET GLOBAL GraphicsMagick++)
+add_library(pipit_backend STATIC cli/backend.cpp io/files.cpp)
+target_link_libraries(pipit_backend PUBLIC pipit pipit_internals fmt::fmt)
+target_compile_definitions(pipit_backend PUBLIC PIPIT_VERSION="${PROJECT_VERSION}"
+                           PRIVATE PIPIT_ONEDNN=$<BOOL:${PIPIT_ONEDNN}> PIPIT_CUDA=$<BOOL:${PIPIT_CUDA}>)
 
-file(GLOB sources CONFIGURE_DEPENDS io/*.cpp)
-add_library(pipit_io STATIC ${sources})
-target_link_libraries(pipit_io PUBLIC pipit_internals fmt::fmt
-                      PRIVATE PkgConfig::GraphicsMagick absl::strings utf8_range::utf8_validity)
-
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS compiler/*.cpp)
-add_library(pipit_compiler STATIC ${sources})
-target_link_libraries(pipit_compiler PUBLIC pipit pipit_io
-                      PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf absl::strings utf8_range::utf8_validity)
-
-add_library(pipit_backend STATIC cli/backend.cpp)
-target_link_libraries(pipit_backend PUBLIC pipit pipit_io)
-target_compile_definitions(pipit_backend PRIVATE PIPIT_ONEDNN=$<BOOL:${PIPIT_ONEDNN}> PIPIT_CUDA=$<BOOL:${PIPIT_CUDA}>)
-
-file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp)
-list(FILTER sources EXCLUDE REGEX "/(main|allocator|backend)\\.cpp$")
-add_library(pipit_commands STATIC ${sources})
-target_link_libraries(pipit_commands PUBLIC pipit_compiler pipit_backend PRIVATE nlohmann_json::nlohmann_json)
-if(PIPIT_CUDA)
-  target_sources(pipit_commands PRIVATE cli/cuda/described_gpu.cpp)
-  target_link_libraries(pipit_commands PRIVATE pipit_cuda_headers)
-else()
-  target_sources(pipit_commands PRIVATE cli/no_cuda/described_gpu.cpp)
-endif()
+set(host_headers <filesystem> <fstream> <functional> <map> <ranges> <fmt/format.h> <fmt/ranges.h>)
 
 function(pipit_add_program target name)
   add_executable(${target} ${ARGN})
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name})
   target_link_libraries(${target} PRIVATE CLI11::CLI11)
-  target_compile_definitions(${target} PRIVATE PIPIT_VERSION="${PROJECT_VERSION}")
+  
   # The sanitizers bring their own allocator.
   if(NOT PIPIT_SANITIZE)
     target_sources(${target} PRIVATE cli/allocator.cpp)
-    target_link_libraries(${target} PRIVATE mimalloc)
+    target_link_libraries(${target} PRIVATE $<IF:$<TARGET_EXISTS:mimalloc>,mimalloc,mimalloc-static>)
   endif()
 endfunction()
 
-pipit_add_program(pipit_cli pipit cli/main.cpp)
-target_link_libraries(pipit_cli PRIVATE pipit_commands)
+if(PIPIT_APPS)
+  add_library(pipit_io STATIC io/labels.cpp io/npy.cpp io/photo.cpp)
+  target_link_libraries(pipit_io PUBLIC pipit_backend PRIVATE PkgConfig::GraphicsMagick absl::strings pipit_utf8cpp_headers)
+
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS compiler/*.cpp)
+  add_library(pipit_compiler STATIC ${sources})
+  target_link_libraries(pipit_compiler PUBLIC pipit_io
+                        PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf absl::strings pipit_utf8cpp_headers)
+  pipit_precompile(pipit_compiler ${host_headers} <onnx/onnx_pb.h>)
+
+  file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp embed/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/(main|allocator|backend)\\.cpp$")
+  add_library(pipit_commands STATIC ${sources})
+  target_link_libraries(pipit_commands PUBLIC pipit_compiler PRIVATE nlohmann_json::nlohmann_json)
+  pipit_precompile(pipit_commands ${host_headers})
+  if(PIPIT_CUDA)
+    target_sources(pipit_commands PRIVATE cli/cuda/described_gpu.cpp)
+    target_link_libraries(pipit_commands PRIVATE pipit_cuda_headers)
+  else()
+    target_sources(pipit_commands PRIVATE cli/no_cuda/described_gpu.cpp)
+  endif()
+
+  pipit_add_program(pipit_cli pipit cli/main.cpp)
+  target_link_libraries(pipit_cli PRIVATE pipit_commands)
+endif()
 
 # FFmpeg takes tens of milliseconds to load, so it stays out of `pipit`.
 if(PIPIT_CAMERA)
@@ -54,6 +50,7 @@ if(PIPIT_CAMERA)
   find_library(CAIRO_LIBRARY cairo REQUIRED)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS camera/*.cpp)
   pipit_add_program(pipit_camera pipit-camera ${sources})
+  pipit_precompile(pipit_camera ${host_headers})
   target_include_directories(pipit_camera SYSTEM PRIVATE ${CAIRO_INCLUDE_DIR})
   target_link_libraries(pipit_camera PRIVATE pipit_backend PkgConfig::FFmpeg ${CAIRO_LIBRARY} nlohmann_json::nlohmann_json)
 endif()

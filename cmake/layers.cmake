@@ -1,5 +1,18 @@
 # libpipit.a is put together from layers, a folder each, that may only include the layers they use.
 
+# What code inside the project compiles with. Users see runtime/include alone.
+add_library(pipit_internals INTERFACE)
+target_include_directories(pipit_internals INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/runtime/include)
+target_link_libraries(pipit_internals INTERFACE pipit_flatbuffers_headers)
+# The renamed namespace keeps our copy's weak symbols apart from an application's own FlatBuffers.
+target_compile_definitions(pipit_internals INTERFACE flatbuffers=pipit_flatbuffers)
+
+# Most files would spend most of their time on these and on the further headers given.
+function(pipit_precompile target)
+  target_precompile_headers(${target} PRIVATE <algorithm> <array> <atomic> <charconv> <cmath> <optional>
+                            <span> <flatbuffers/flatbuffers.h> ${ARGN})
+endfunction()
+
 # pipit_layer(FOLDER [USES folder...] [LINKS target...]) makes the target pipit_<folder> from the
 # sources in FOLDER, which is relative to the project's root.
 function(pipit_layer folder)
@@ -23,23 +36,34 @@ function(pipit_layer folder)
   add_library(${target} OBJECT ${sources})
   target_link_libraries(${target} PRIVATE pipit_internals ${layer_LINKS})
   target_compile_options(${target} PRIVATE -fno-exceptions -fno-rtti -ffunction-sections -fdata-sections)
+  if(NOT pipit_has_os)
+    # A failed assert would print, which links malloc.
+    target_compile_definitions(${target} PRIVATE NDEBUG)
+  endif()
+  if(folder STREQUAL "schema")
+    pipit_precompile(${target})
+  else()
+    target_precompile_headers(${target} REUSE_FROM pipit_schema)
+  endif()
   set_property(GLOBAL APPEND PROPERTY pipit_layers ${target})
 endfunction()
 
-function(pipit_add_library)
+# Makes the archive and the targets that users link, and sets `pipit_back_ends`.
+macro(pipit_add_library)
   get_property(layers GLOBAL PROPERTY pipit_layers)
   add_library(pipit STATIC)
-  add_library(pipit::pipit ALIAS pipit)
   target_link_libraries(pipit PRIVATE ${layers})
   target_include_directories(pipit PUBLIC ${PROJECT_SOURCE_DIR}/runtime/include)
   set_target_properties(pipit PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
-endfunction()
 
-# What code inside the project compiles with. Users see runtime/include alone.
-find_package(flatbuffers 25.12.19 EXACT CONFIG REQUIRED)
-add_library(pipit_internals INTERFACE)
-target_include_directories(pipit_internals INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/runtime/include)
-target_include_directories(pipit_internals SYSTEM INTERFACE
-  $<TARGET_PROPERTY:flatbuffers::flatbuffers,INTERFACE_INCLUDE_DIRECTORIES>)
-# The renamed namespace keeps our copy's weak symbols apart from an application's own FlatBuffers.
-target_compile_definitions(pipit_internals INTERFACE flatbuffers=pipit_flatbuffers)
+  set(pipit_back_ends ${layers})
+  list(FILTER pipit_back_ends INCLUDE REGEX "^pipit_kernels_(reference|simd|onednn|cuda)$")
+  list(TRANSFORM pipit_back_ends REPLACE pipit_kernels_ "")
+  pipit_define_targets(ARCHIVE $<TARGET_FILE:pipit> HEADERS ${PROJECT_SOURCE_DIR}/runtime/include
+                       HAS_OS ${pipit_has_os} ONEDNN $<TARGET_LINKER_FILE:DNNL::dnnl>
+                       BACK_ENDS ${pipit_back_ends})
+  add_dependencies(pipit::runtime pipit)
+  if(PIPIT_ONEDNN)
+    add_dependencies(pipit::onednn DNNL::dnnl)
+  endif()
+endmacro()

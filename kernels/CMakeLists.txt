@@ -4,13 +4,13 @@ pipit_layer(kernels/reference USES schema runtime kernels/scalar kernels/host)
 # Unrolled and vectorised, its loops for every pair of types would take three times the room.
 set_source_files_properties(reference/movement.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 
-# Highway's headers are enough: the context, not Highway's library, picks the instruction set.
-find_path(HIGHWAY_INCLUDE_DIR hwy/highway.h REQUIRED)
-pipit_layer(kernels/simd USES schema runtime kernels/scalar)
-target_include_directories(pipit_kernels_simd SYSTEM PRIVATE ${HIGHWAY_INCLUDE_DIR})
-
-# The compiler's own vectors for pointers and counts would hold up the routines' arithmetic.
-set_source_files_properties(simd/routines.cpp simd/frame.cpp PROPERTIES COMPILE_OPTIONS -fno-tree-vectorize)
+if(pipit_has_os)
+  pipit_layer(kernels/simd USES schema runtime kernels/scalar LINKS pipit_highway_headers)
+  # The compiler's own vectors for pointers and counts would hold up the routines' arithmetic, and on
+  # Arm its first scheduling pass makes the register tiles spill.
+  set_source_files_properties(simd/routines.cpp simd/frame.cpp PROPERTIES COMPILE_OPTIONS
+                              "-fno-tree-vectorize;$<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>")
+endif()
 
 if(PIPIT_ONEDNN)
   pipit_layer(kernels/onednn USES schema runtime platforms/onednn kernels/scalar kernels/host

@@ -1,8 +1,10 @@
-find_package(Threads REQUIRED GLOBAL)
-pipit_layer(platforms/cpu USES schema runtime LINKS Threads::Threads)
+pipit_layer(platforms/baremetal USES schema runtime)
+
+if(pipit_has_os)
+  pipit_layer(platforms/cpu USES schema runtime platforms/baremetal LINKS pthread)
+endif()
 
 if(PIPIT_ONEDNN)
-  find_package(dnnl 3.13 CONFIG REQUIRED GLOBAL)
   pipit_layer(platforms/onednn USES schema runtime platforms/cpu LINKS DNNL::dnnl)
 endif()
 

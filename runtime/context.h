@@ -8,7 +8,10 @@
 
 namespace pipit {
 class Executor;
-enum class InstructionSet { baseline, avx2, avx512 };
+/// What the simd kernels have code for. Other CPUs get portable code in the shape of NEON's.
+enum class InstructionSet { sse2, avx2, avx512, neon };
+inline constexpr std::array instruction_sets{InstructionSet::sse2, InstructionSet::avx2,
+                                             InstructionSet::avx512, InstructionSet::neon};
 }  // namespace pipit
 
 /// What the runtime and kernels ask of a device. Each folder of platforms/ implements it.
@@ -25,8 +28,10 @@ struct pipit_context {  // NOLINT(readability-identifier-naming): the C API's na
   }
 
   virtual int threads() const = 0;
-  /// The widest that the CPU has. `baseline` is what the library was compiled for.
-  virtual pipit::InstructionSet instruction_set() const { return pipit::InstructionSet::baseline; }
+  /// The widest that the CPU has.
+  virtual pipit::InstructionSet instruction_set() const = 0;
+  /// Whether it stands for another machine, and so serves only to measure instances.
+  virtual bool is_stand_in() const { return false; }
 
   /// Calls `task` for 0 to `count` - 1 and waits for all. Task i prefers thread i % threads().
   /// Only the holder of the turn may call it; a task that calls it gets a plain loop.

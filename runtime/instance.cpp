@@ -25,10 +25,8 @@ class Assembler {
         drop_pages_(model.drop_pages),
         options_(options),
         block_(block),
-        error_(error) {
-    // The rule that no step writes a constant was checked at load.
-    regions_[Storage::constant] = const_cast<std::byte*>(constants_of(model).data());
-  }
+        error_(error),
+        regions_(constant_regions(model)) {}
 
   pipit_status assemble() {
     PIPIT_TRY(place_regions());
@@ -108,7 +106,7 @@ class Assembler {
       std::memset(regions_[Storage::state], 0, sizes[Storage::state]);
       return PIPIT_OK;
     }
-    instance_->convert_frame = options_.libraries[0]->convert_frame;
+    instance_->convert_frame = options_.libraries[0]->device->convert_frame;
     PIPIT_TRY(instance_->executor->reserve(sizes, regions_[Storage::constant], instance_->regions,
                                            error_));
     regions_ = instance_->regions;
@@ -260,7 +258,7 @@ class Assembler {
   const pipit_instance_options& options_;
   std::span<std::byte> block_;
   pipit_error* error_;
-  Regions regions_{};
+  Regions regions_;
   pipit_memory memory_{};
   size_t largest_scratch_ = 0;
   pipit_instance* instance_ = nullptr;

@@ -2,12 +2,15 @@
 
 #include <span>
 
+#include "pipit/kernel_library.h"
 #include "runtime/band.h"
 #include "runtime/context.h"
 #include "runtime/error.h"
 #include "schema/step.h"
 
 namespace pipit {
+
+using Kernel = ::pipit_kernel;
 
 /// `reluctant` leaves a step to any library that can run it, even a later one.
 enum class Fit { no, reluctant, can, preferred };
@@ -35,25 +38,6 @@ struct KernelMemory {
   bool is_packed = false;
 };
 
-/// One way to run an op. Steps reach it checked and simplified, and with no empty output 0.
-struct Kernel {
-  using RunBand = void (*)(const void* state, const Band& band);
-
-  Op op;
-  const char* name;
-  /// Tensors have no usable addresses here.
-  Offer (*offer)(const Step& step, DeviceContext& context);
-  /// Leaves nothing to release when it fails.
-  pipit_status (*prepare)(const Step& step, const KernelMemory& memory, DeviceContext& context,
-                          pipit_error* error);
-  pipit_status (*run)(void* state, std::byte* scratch, DeviceContext& context, pipit_error* error);
-  void (*release)(void* state) = nullptr;
-  /// Names the code that was chosen, where `name` says too little.
-  const char* (*describe)(const void* state) = nullptr;
-  /// Computes one band on the calling thread, as the offer's `banding` describes.
-  RunBand run_band = nullptr;
-};
-
 namespace scalar {
 struct FramePlan;
 }  // namespace scalar
@@ -68,10 +52,26 @@ inline pipit_status fail_on_index(pipit_error* error) {
 
 }  // namespace pipit
 
-struct pipit_kernel_library {  // NOLINT(readability-identifier-naming): the C API's name for it
+/// One way to run an op. Steps reach it checked and simplified, and with no empty output 0.
+struct pipit_kernel {  // NOLINT(readability-identifier-naming): the C API's name for it
+  using RunBand = void (*)(const void* state, const pipit::Band& band);
+
+  pipit::Op op;
   const char* name;
-  /// The context that its kernels need. Libraries for `cpu` run on a oneDNN context too.
+  /// Tensors have no usable addresses here.
+  pipit::Offer (*offer)(const pipit::Step& step, pipit_context& context);
+  /// Leaves nothing to release when it fails.
+  pipit_status (*prepare)(const pipit::Step& step, const pipit::KernelMemory& memory,
+                          pipit_context& context, pipit_error* error);
+  pipit_status (*run)(void* state, std::byte* scratch, pipit_context& context, pipit_error* error);
+  void (*release)(void* state) = nullptr;
+  /// Names the code that was chosen, where `name` says too little.
+  const char* (*describe)(const void* state) = nullptr;
+  /// Computes one band on the calling thread, as the offer's `banding` describes.
+  RunBand run_band = nullptr;
+};
+
+struct pipit_kernel_device {  // NOLINT(readability-identifier-naming): the C API's name for it
   pipit_context::Kind context;
-  std::span<const pipit::Kernel* const> kernels;
   pipit::ConvertFrame convert_frame = nullptr;
 };

@@ -26,13 +26,13 @@ pipit_status check_library(const pipit_kernel_library* library, const DeviceCont
                            pipit_error* error) {
   using Kind = DeviceContext::Kind;
   if (library == nullptr) return fail(error, PIPIT_INVALID_ARGUMENT, "a kernel library is null");
-  if (library->context == context.kind() ||
-      (library->context == Kind::cpu && context.kind() == Kind::onednn)) {
+  const Kind needed = library->device != nullptr ? library->device->context : Kind::cpu;
+  if (needed == context.kind() || (needed == Kind::cpu && context.kind() == Kind::onednn)) {
     return PIPIT_OK;
   }
   constexpr std::array names{"CPU", "oneDNN", "CUDA"};
   return fail(error, PIPIT_INVALID_ARGUMENT, "the ", library->name, " kernels need a ",
-              names[static_cast<size_t>(library->context)], " context");
+              names[static_cast<size_t>(needed)], " context");
 }
 
 }  // namespace
@@ -41,7 +41,7 @@ Choice choose_kernel(const Step& step, std::span<const pipit_kernel_library* con
                      DeviceContext& context) {
   Choice best;
   for (const pipit_kernel_library* library : libraries) {
-    for (const Kernel* kernel : library->kernels) {
+    for (const Kernel* kernel : std::span(library->kernels, library->kernel_count)) {
       if (kernel->op != step.op) continue;
       const Offer offer = kernel->offer(step, context);
       if (offer.fit > best.offer.fit) best = {library, kernel, offer};

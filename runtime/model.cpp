@@ -58,6 +58,13 @@ std::span<const std::byte> constants_of(const pipit_model& model) {
       .subspan(header.constants_offset);
 }
 
+Regions constant_regions(const pipit_model& model) {
+  Regions regions;
+  // The rule that no step writes a constant was checked at load.
+  regions[Storage::constant] = const_cast<std::byte*>(constants_of(model).data());
+  return regions;
+}
+
 const char* name_of(const fb::Step& step) {
   return size_of(step.nodes()) > 0 ? step.nodes()->Get(0)->c_str() : fb::EnumNameOp(step.op());
 }
@@ -76,10 +83,21 @@ pipit_status pipit_model_load(pipit_model* model, const void* bytes, size_t size
                 PIPIT_MODEL_ALIGNMENT, " and not null");
   }
   PIPIT_TRY(verify_envelope({static_cast<const std::byte*>(bytes), size}, error));
-  const pipit_model loaded{bytes, size, nullptr};
+  const pipit_model loaded{bytes, size};
   PIPIT_TRY(verify_description(description_of(loaded), constants_of(loaded).size(), error));
   *model = loaded;
   return PIPIT_OK;
+}
+
+void pipit_model_close(pipit_model* model) {
+  if (model == nullptr) return;
+  if (model->unmap != nullptr) model->unmap(model->bytes, model->size);
+  *model = {};
+}
+
+const char* pipit_model_version(const pipit_model* model) {
+  if (model == nullptr || model->bytes == nullptr) return "";
+  return flatbuffers::GetCstring(description_of(*model).version());
 }
 
 size_t pipit_model_label_count(const pipit_model* model) {

@@ -13,7 +13,8 @@ uint64_t reach_of(const Tensor& tensor) {
   if (tensor.elements() == 0) return tensor.offset;
   uint64_t highest = 0;
   for (int axis = 0; axis < tensor.rank; ++axis)
-    highest += static_cast<uint64_t>(tensor.shape[axis] - 1) * std::max(tensor.strides[axis], 0);
+    highest +=
+        static_cast<uint64_t>(tensor.shape[axis] - 1) * std::max<int32_t>(tensor.strides[axis], 0);
   return tensor.offset + (highest + 1) * element_bytes(tensor.type);
 }
 

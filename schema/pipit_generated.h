@@ -1877,7 +1877,8 @@ struct Model FLATBUFFERS_FINAL_CLASS : private ::flatbuffers::Table {
     VT_FIXED_INPUTS = 14,
     VT_DECODER = 16,
     VT_SCORE_THRESHOLD = 18,
-    VT_OVERLAP_THRESHOLD = 20
+    VT_OVERLAP_THRESHOLD = 20,
+    VT_VERSION = 22
   };
   const ::flatbuffers::Vector<::flatbuffers::Offset<pipit::fb::Program>> *programs() const {
     return GetPointer<const ::flatbuffers::Vector<::flatbuffers::Offset<pipit::fb::Program>> *>(VT_PROGRAMS);
@@ -1908,6 +1909,10 @@ struct Model FLATBUFFERS_FINAL_CLASS : private ::flatbuffers::Table {
   float overlap_threshold() const {
     return GetField<float>(VT_OVERLAP_THRESHOLD, 0.0f);
   }
+  /// The model's own, as its maker names it.
+  const ::flatbuffers::String *version() const {
+    return GetPointer<const ::flatbuffers::String *>(VT_VERSION);
+  }
   template <bool B = false>
   bool Verify(::flatbuffers::VerifierTemplate<B> &verifier) const {
     return VerifyTableStart(verifier) &&
@@ -1929,6 +1934,8 @@ struct Model FLATBUFFERS_FINAL_CLASS : private ::flatbuffers::Table {
            VerifyField<uint8_t>(verifier, VT_DECODER, 1) &&
            VerifyField<float>(verifier, VT_SCORE_THRESHOLD, 4) &&
            VerifyField<float>(verifier, VT_OVERLAP_THRESHOLD, 4) &&
+           VerifyOffset(verifier, VT_VERSION) &&
+           verifier.VerifyString(version()) &&
            verifier.EndTable();
   }
 };
@@ -1964,6 +1971,9 @@ struct ModelBuilder {
   void add_overlap_threshold(float overlap_threshold) {
     fbb_.AddElement<float>(Model::VT_OVERLAP_THRESHOLD, overlap_threshold, 0.0f);
   }
+  void add_version(::flatbuffers::Offset<::flatbuffers::String> version) {
+    fbb_.AddOffset(Model::VT_VERSION, version);
+  }
   explicit ModelBuilder(::flatbuffers::FlatBufferBuilder &_fbb)
         : fbb_(_fbb) {
     start_ = fbb_.StartTable();
@@ -1986,9 +1996,11 @@ inline ::flatbuffers::Offset<Model> CreateModel(
     ::flatbuffers::Offset<::flatbuffers::Vector<::flatbuffers::Offset<pipit::fb::Port>>> fixed_inputs = 0,
     pipit::fb::Decoder decoder = pipit::fb::Decoder::none,
     float score_threshold = 0.0f,
-    float overlap_threshold = 0.0f) {
+    float overlap_threshold = 0.0f,
+    ::flatbuffers::Offset<::flatbuffers::String> version = 0) {
   ModelBuilder builder_(_fbb);
   builder_.add_state_bytes(state_bytes);
+  builder_.add_version(version);
   builder_.add_overlap_threshold(overlap_threshold);
   builder_.add_score_threshold(score_threshold);
   builder_.add_fixed_inputs(fixed_inputs);
@@ -2015,11 +2027,13 @@ inline ::flatbuffers::Offset<Model> CreateModelDirect(
     const std::vector<::flatbuffers::Offset<pipit::fb::Port>> *fixed_inputs = nullptr,
     pipit::fb::Decoder decoder = pipit::fb::Decoder::none,
     float score_threshold = 0.0f,
-    float overlap_threshold = 0.0f) {
+    float overlap_threshold = 0.0f,
+    const char *version = nullptr) {
   auto programs__ = programs ? _fbb.CreateVector<::flatbuffers::Offset<pipit::fb::Program>>(*programs) : 0;
   auto labels__ = labels ? _fbb.CreateVector<::flatbuffers::Offset<::flatbuffers::String>>(*labels) : 0;
   auto state_inputs__ = state_inputs ? _fbb.CreateVector<::flatbuffers::Offset<pipit::fb::Port>>(*state_inputs) : 0;
   auto fixed_inputs__ = fixed_inputs ? _fbb.CreateVector<::flatbuffers::Offset<pipit::fb::Port>>(*fixed_inputs) : 0;
+  auto version__ = version ? _fbb.CreateString(version) : 0;
   return pipit::fb::CreateModel(
       _fbb,
       programs__,
@@ -2030,7 +2044,8 @@ inline ::flatbuffers::Offset<Model> CreateModelDirect(
       fixed_inputs__,
       decoder,
       score_threshold,
-      overlap_threshold);
+      overlap_threshold,
+      version__);
 }
 
 inline const pipit::fb::Model *GetModel(const void *buf) {

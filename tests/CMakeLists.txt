@@ -1,10 +1,11 @@
-find_package(doctest CONFIG REQUIRED)
+
 find_package(Python REQUIRED COMPONENTS Interpreter)
 
 function(pipit_add_pytest name path)
   add_test(NAME ${name} COMMAND Python::Interpreter -m pytest -q -p no:cacheprovider ${path}
            WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT PIPIT_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT
+                       "PIPIT_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};PIPIT_ONEDNN=$<BOOL:${PIPIT_ONEDNN}>")
 endfunction()
 
 add_library(pipit_test_main OBJECT support/main.cpp)
@@ -19,7 +20,11 @@ if(PIPIT_CUDA)
 endif()
 
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS *_test.cpp)
+if(NOT PIPIT_ONEDNN)
+  list(FILTER tests EXCLUDE REGEX "/onednn_test\\.cpp$")
+endif()
 add_executable(pipit_tests ${tests})
+pipit_precompile(pipit_tests <filesystem> <functional> <map> <random> <doctest/doctest.h> <fmt/ranges.h>)
 
 target_link_libraries(pipit_tests PRIVATE pipit_test_main pipit_test_support)
 # For runtime/allocation_test.cpp.
@@ -31,11 +36,7 @@ foreach(folder schema runtime platforms kernels compiler)
 endforeach()
 
 add_executable(pipit_c_program runtime/c_program.c)
-target_include_directories(pipit_c_program PRIVATE ${PROJECT_SOURCE_DIR}/runtime/include)
-# By path, so that CMake adds neither oneDNN nor the C++ runtime.
-target_link_libraries(pipit_c_program PRIVATE $<TARGET_FILE:pipit> Threads::Threads m)
-target_link_options(pipit_c_program PRIVATE LINKER:--gc-sections)
-add_dependencies(pipit_c_program pipit)
+target_link_libraries(pipit_c_program PRIVATE pipit::reference)
 
 add_executable(pipit_case_runner conformance/case_runner.cpp)
 target_link_libraries(pipit_case_runner PRIVATE pipit_commands nlohmann_json::nlohmann_json)

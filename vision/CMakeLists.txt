@@ -1,1 +1,3 @@
-pipit_layer(vision USES schema runtime kernels/scalar kernels/simd)
+if(pipit_has_os)
+  pipit_layer(vision USES schema runtime kernels/scalar kernels/simd)
+endif()

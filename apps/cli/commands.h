@@ -1,6 +1,7 @@
 // What the command line can do. A command prints its result, and throws to report a failure.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -22,7 +23,7 @@ struct CompileArguments {
   std::string model;
   std::string output;
   Strings shapes, constants, outputs, states;
-  std::string labels;
+  std::string labels, version;
   VisionArguments vision;
   Strings devices{"cpu", "cuda"};
   std::string precision = "f32";
@@ -73,10 +74,22 @@ struct VerifyArguments {
   RunSettings settings;
 };
 
+struct EmbedArguments {
+  std::string model;
+  /// Exactly one of the two folders is given.
+  std::string output_folder, checked_folder;
+  /// By default, that of the model's file.
+  std::string name;
+  std::string kernels = "reference";
+  int max_threads = 1;
+  uint64_t reserve = 0;
+};
+
 void compile(const CompileArguments& arguments);
 void run(const RunArguments& arguments);
 void bench(const BenchArguments& arguments);
 void inspect(const InspectArguments& arguments);
 void verify(const VerifyArguments& arguments);
+void embed_model(const EmbedArguments& arguments);
 
 }  // namespace pipit::cli

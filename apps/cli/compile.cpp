@@ -58,6 +58,7 @@ FixedValue parse_constant(const std::string& text) {
 Options parse_options(const CompileArguments& arguments) {
   Options options{.import = {.outputs = arguments.outputs},
                   .shape_sets = parse_shape_sets(arguments.shapes),
+                  .version = arguments.version,
                   .vision = parse_vision(arguments.vision)};
   for (const std::string& flag : arguments.constants) {
     const auto [name, text] = split_assignment("--constant", flag);

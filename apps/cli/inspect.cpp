@@ -41,6 +41,7 @@ void print_file(const std::string& path, const Model& file) {
   const fb::Model& model = description_of(*file.get());
   fmt::println("{}: {}, with {} of constants and {} labels", path, describe_bytes(file.get()->size),
                describe_bytes(constants_of(*file.get()).size()), file.label_count());
+  if (*file.version() != '\0') fmt::println("  version {}", file.version());
   print_ports("state", *model.programs()->Get(0), model.state_inputs());
   print_ports("fixed", *model.programs()->Get(0), model.fixed_inputs());
 }

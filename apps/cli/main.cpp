@@ -95,6 +95,8 @@ void add_compile(CLI::App& app) {
       ->check(CLI::IsMember({"f32", "f16"}))
       ->capture_default_str();
   command.add_option("--labels", arguments.labels, "A text file with one class name a line");
+  command.add_option("--model-version", arguments.version,
+                     "Any text, for pipit_model_version() to give");
   add_vision(*command.add_option_group("Pictures", "How frames go in and results come out"),
              arguments.vision);
 }
@@ -162,13 +164,40 @@ void add_verify(CLI::App& app) {
   add_settings(command, arguments.settings);
 }
 
+void add_embed(CLI::App& app) {
+  auto [command, arguments] = add_command(
+      app, "embed", embed_model, "Write a model as C, with only the kernels that it needs",
+      "  pipit embed digit.pipit -o generated --kernels simd --max-threads 4\n"
+      "  pipit embed update.pipit --check generated");
+  command.add_option("model", arguments.model, "The .pipit file")->required();
+  CLI::App& action = *command.add_option_group("Action")->require_option(1);
+  action.add_option("-o", arguments.output_folder, "The folder for NAME.c, NAME.h and NAME.json");
+  CLI::Option* const check = action.add_option("--check", arguments.checked_folder,
+                                               "Write nothing, and tell whether the model fits the "
+                                               "firmware that was built from this folder");
+  command.add_option("--name", arguments.name, "Of the files and symbols; by default, the model's");
+  command.add_option("--kernels", arguments.kernels, "reference is small, and simd is fast")
+      ->check(CLI::IsMember({"reference", "simd"}))
+      ->capture_default_str()
+      ->excludes(check);
+  command.add_option("--max-threads", arguments.max_threads, "The most that its context will have")
+      ->check(CLI::Range(1, 256))
+      ->capture_default_str()
+      ->excludes(check);
+  command.add_option("--reserve", arguments.reserve, "More room in the block, for later models")
+      ->transform(CLI::AsSizeValue(true))
+      ->check(CLI::Range(uint64_t{0}, uint64_t{1} << 40))
+      ->excludes(check);
+}
+
 void define(CLI::App& app) {
   app.footer(
       "Examples:\n"
       "  pipit compile resnet.onnx -o resnet.pipit --preset imagenet --labels labels.txt\n"
       "  pipit run resnet.pipit photo.jpg\n"
       "  pipit bench resnet.pipit --profile");
-  for (const auto add : {add_compile, add_run, add_bench, add_inspect, add_verify}) add(app);
+  for (const auto add : {add_compile, add_run, add_bench, add_inspect, add_verify, add_embed})
+    add(app);
 }
 
 }  // namespace

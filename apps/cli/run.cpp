@@ -48,9 +48,7 @@ Arrays run_tensors(Session& session, const Strings& files) {
 }
 
 void write_outputs(const std::filesystem::path& folder, const Arrays& outputs) {
-  std::error_code failure;
-  std::filesystem::create_directories(folder, failure);
-  if (failure) fail("cannot make the folder {}: {}", folder.string(), failure.message());
+  io::make_folder(folder);
   io::PendingFiles files;
   for (size_t index = 0; index < outputs.size(); ++index) {
     files.add(folder / fmt::format("output_{}.npy", index), io::encode_npy(outputs[index]));

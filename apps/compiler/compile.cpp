@@ -39,6 +39,7 @@ fb::Decoder yolo_family_of(const Schedule& schedule) {
 
 /// Fills in what the user left to the model.
 Options completed(Options options, const OnnxModel& model, const Schedule& schedule) {
+  if (options.version.empty()) options.version = model.version();
   if (!options.vision) return options;
   if (options.vision->picks_yolo_family) options.vision->decoder = yolo_family_of(schedule);
   if (options.labels.empty()) options.labels = class_names_of(model);

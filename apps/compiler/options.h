@@ -52,6 +52,7 @@ struct Options {
   ImportOptions import;
   /// One program for each, on each device.
   std::vector<ShapeSet> shape_sets{{}};
+  std::string version;
   std::vector<std::string> labels;
   std::optional<VisionOptions> vision;
   std::vector<Device> devices{Device::cpu, Device::cuda};

@@ -169,7 +169,8 @@ void describe_model(flatbuffers::FlatBufferBuilder& builder, const std::vector<S
                    builder, &programs,
                    std::ranges::max_element(schedules, {}, &Schedule::state_bytes)->state_bytes,
                    unless_empty(labels), recipe, unless_empty(states), unless_empty(fixed_inputs),
-                   vision.decoder, vision.score_threshold, vision.overlap_threshold));
+                   vision.decoder, vision.score_threshold, vision.overlap_threshold,
+                   options.version.empty() ? nullptr : options.version.c_str()));
 }
 
 std::vector<std::byte> assemble_file(std::span<const std::byte> description,

@@ -42,6 +42,13 @@ std::string read_file(const fs::path& path) {
   return std::move(contents).str();
 }
 
+fs::path make_folder(const fs::path& path) {
+  std::error_code failure;
+  fs::create_directories(path, failure);
+  if (failure) fail("make the folder", path, failure.message());
+  return path;
+}
+
 PendingFiles::~PendingFiles() {
   std::error_code ignored;
   for (const Pending& file : files_) fs::remove(file.temporary, ignored);

@@ -12,6 +12,9 @@ namespace pipit::io {
 std::ifstream open_for_reading(const std::filesystem::path& path);
 std::string read_file(const std::filesystem::path& path);
 
+/// Makes `path` and its parents if they are missing, and returns it.
+std::filesystem::path make_folder(const std::filesystem::path& path);
+
 /// Files that appear together and whole, or not at all: each is written under a temporary name,
 /// and commit() renames them. Until then, the files that they replace are untouched.
 class PendingFiles {

@@ -5,7 +5,7 @@
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
 #include <fmt/format.h>
-#include <utf8_validity.h>
+#include <utf8.h>
 
 #include "apps/io/files.h"
 
@@ -14,7 +14,7 @@ namespace pipit::io {
 std::vector<std::string> read_labels(const std::filesystem::path& path, bool is_dictionary) {
   const std::string text = absl::StrReplaceAll(absl::StripPrefix(read_file(path), "\xEF\xBB\xBF"),
                                                {{"\r\n", "\n"}, {"\r", "\n"}});
-  if (!utf8_range::IsStructurallyValid(text) || text.find('\0') != std::string::npos) {
+  if (!utf8::is_valid(text) || text.find('\0') != std::string::npos) {
     throw std::runtime_error(
         fmt::format("cannot read {}: it is not UTF-8 text; save it as UTF-8", path.string()));
   }

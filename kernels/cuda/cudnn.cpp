@@ -142,4 +142,4 @@ constexpr auto table = kernel_table(kernels, cublas_kernel);
 }  // namespace pipit::cuda
 
 constinit const pipit_kernel_library pipit_cudnn_kernels{
-    "cudnn", pipit_context::Kind::cuda, pipit::cuda::table, pipit::cuda::convert_frame};
+    "cudnn", pipit::cuda::table.data(), pipit::cuda::table.size(), &pipit::cuda::kernel_device};

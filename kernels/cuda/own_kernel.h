@@ -33,6 +33,8 @@ OwnKernel plan_product(const Step& original, const Gpu& gpu);
 pipit_status convert_frame(const scalar::FramePlan& plan, DeviceContext& context,
                            pipit_error* error);
 
+inline constexpr pipit_kernel_device kernel_device{DeviceContext::Kind::cuda, convert_frame};
+
 constexpr unsigned blocks_for(int64_t items, int64_t per_block) {
   return static_cast<unsigned>((items + per_block - 1) / per_block);
 }

@@ -75,4 +75,5 @@ OwnKernel plan_plain(const Step& step, const Gpu& /*gpu*/) {
 }  // namespace pipit::cuda
 
 constinit const pipit_kernel_library pipit_cuda_plain_kernels{
-    "cuda-plain", pipit_context::Kind::cuda, pipit::cuda::table, pipit::cuda::convert_frame};
+    "cuda-plain", pipit::cuda::table.data(), pipit::cuda::table.size(),
+    &pipit::cuda::kernel_device};

@@ -132,4 +132,5 @@ OwnKernel plan_product(const Step& original, const Gpu& gpu) {
 }  // namespace pipit::cuda
 
 constinit const pipit_kernel_library pipit_cuda_tiled_kernels{
-    "cuda-tiled", pipit_context::Kind::cuda, pipit::cuda::table, pipit::cuda::convert_frame};
+    "cuda-tiled", pipit::cuda::table.data(), pipit::cuda::table.size(),
+    &pipit::cuda::kernel_device};

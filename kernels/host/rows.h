@@ -24,7 +24,7 @@ bool run_rows(const Step& step, const Dims& domain, RowFunction row, std::byte* 
 
 template <class Operation, class T>
 bool run_row(const Step& step, Item item, int32_t count) {
-  int32_t& position = item.index[std::max(step.output().rank - 1, 0)];
+  int32_t& position = item.index[std::max<int>(step.output().rank - 1, 0)];
   for (; count > 0; --count, ++position) {
     if (!Operation::template run<Memory<T>>(step, item)) return false;
   }
@@ -36,7 +36,7 @@ template <class T>
 struct Row {
   Row(const Tensor& tensor, const Item& item)
       : data(reinterpret_cast<T*>(tensor.data) + tensor.offset_of(item.index)),
-        stride(tensor.strides[std::max(tensor.rank - 1, 0)]) {}
+        stride(tensor.strides[std::max<int>(tensor.rank - 1, 0)]) {}
   T& operator[](ptrdiff_t index) const { return data[index * stride]; }
 
   T* data;

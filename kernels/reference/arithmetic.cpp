@@ -6,28 +6,22 @@
 #include "kernels/scalar/top_k.h"
 
 namespace pipit::reference {
-namespace {
+#define PIPIT_DEFINE(op, Operation, type, T)             \
+  constinit const Kernel pipit_reference_##op##_##type = \
+      kernel_of<scalar::Operation, T, computes<DataType::type>>(Op::op);
+#define PIPIT_DEFINE_ALL(op, Operation)      \
+  PIPIT_DEFINE(op, Operation, f32, float)    \
+  PIPIT_DEFINE(op, Operation, f64, double)   \
+  PIPIT_DEFINE(op, Operation, i32, int32_t)  \
+  PIPIT_DEFINE(op, Operation, i64, int64_t)  \
+  PIPIT_DEFINE(op, Operation, u64, uint64_t) \
+  PIPIT_DEFINE(op, Operation, boolean, uint8_t)
 
-template <class Operation>
-constexpr ByArithmeticType by_arithmetic_type(Op op) {
-  using enum DataType;
-  return {kernel_of<Operation, float, computes<f32>>(op),
-          kernel_of<Operation, double, computes<f64>>(op),
-          kernel_of<Operation, int32_t, computes<i32>>(op),
-          kernel_of<Operation, int64_t, computes<i64>>(op),
-          kernel_of<Operation, uint64_t, computes<u64>>(op),
-          kernel_of<Operation, uint8_t, computes<boolean>>(op)};
-}
-
-}  // namespace
-
-constinit const ByArithmeticType elementwise =
-                                     by_arithmetic_type<scalar::Elementwise>(Op::elementwise),
-                                 matmul = by_arithmetic_type<scalar::Matmul>(Op::matmul),
-                                 reduce = by_arithmetic_type<scalar::Reduce>(Op::reduce),
-                                 cumulative_sum =
-                                     by_arithmetic_type<scalar::CumulativeSum>(Op::cumulative_sum),
-                                 top_k = by_arithmetic_type<scalar::TopK>(Op::top_k),
-                                 scatter = by_arithmetic_type<scalar::Scatter>(Op::scatter);
+PIPIT_DEFINE_ALL(elementwise, Elementwise)
+PIPIT_DEFINE_ALL(matmul, Matmul)
+PIPIT_DEFINE_ALL(reduce, Reduce)
+PIPIT_DEFINE_ALL(cumulative_sum, CumulativeSum)
+PIPIT_DEFINE_ALL(top_k, TopK)
+PIPIT_DEFINE_ALL(scatter, Scatter)
 
 }  // namespace pipit::reference

@@ -16,18 +16,19 @@ constexpr Kernel on_f32(Op op) {
 
 }  // namespace
 
-constinit const Kernel convolution = on_f32<scalar::Convolution<false>>(Op::convolution);
-constinit const Kernel transposed_convolution =
+constinit const Kernel pipit_reference_convolution =
+    on_f32<scalar::Convolution<false>>(Op::convolution);
+constinit const Kernel pipit_reference_transposed_convolution =
     on_f32<scalar::Convolution<true>>(Op::transposed_convolution);
-constinit const Kernel pool = on_f32<scalar::Pool>(Op::pool);
-constinit const Kernel softmax = on_f32<scalar::Softmax>(Op::softmax);
-constinit const Kernel log_softmax = on_f32<scalar::Softmax>(Op::log_softmax);
-constinit const Kernel normalize = on_f32<scalar::Normalize>(Op::normalize);
-constinit const Kernel rms_normalize = on_f32<scalar::Normalize>(Op::rms_normalize);
-constinit const Kernel resample = on_f32<scalar::Resample>(Op::resample);
-constinit const Kernel grid_sample = on_f32<scalar::GridSample>(Op::grid_sample);
-constinit const Kernel rnn = on_f32<scalar::RecurrentCell>(Op::rnn);
-constinit const Kernel gru = on_f32<scalar::RecurrentCell>(Op::gru);
-constinit const Kernel lstm = on_f32<scalar::RecurrentCell>(Op::lstm);
+constinit const Kernel pipit_reference_pool = on_f32<scalar::Pool>(Op::pool);
+constinit const Kernel pipit_reference_softmax = on_f32<scalar::Softmax>(Op::softmax);
+constinit const Kernel pipit_reference_log_softmax = on_f32<scalar::Softmax>(Op::log_softmax);
+constinit const Kernel pipit_reference_normalize = on_f32<scalar::Normalize>(Op::normalize);
+constinit const Kernel pipit_reference_rms_normalize = on_f32<scalar::Normalize>(Op::rms_normalize);
+constinit const Kernel pipit_reference_resample = on_f32<scalar::Resample>(Op::resample);
+constinit const Kernel pipit_reference_grid_sample = on_f32<scalar::GridSample>(Op::grid_sample);
+constinit const Kernel pipit_reference_rnn = on_f32<scalar::RecurrentCell>(Op::rnn);
+constinit const Kernel pipit_reference_gru = on_f32<scalar::RecurrentCell>(Op::gru);
+constinit const Kernel pipit_reference_lstm = on_f32<scalar::RecurrentCell>(Op::lstm);
 
 }  // namespace pipit::reference

@@ -1,16 +1,13 @@
 #include "kernels/reference/kernels.h"
-#include "runtime/kernel_table.h"
 
 namespace pipit::reference {
 namespace {
 
-constexpr auto table =
-    kernel_table(copy, cast, elementwise, select, convolution, transposed_convolution, pool, matmul,
-                 reduce, softmax, log_softmax, normalize, rms_normalize, resample, gather, scatter,
-                 top_k, cumulative_sum, grid_sample, rnn, gru, lstm);
+#define PIPIT_ADDRESS(name) &pipit_reference_##name,
+constexpr std::array table{PIPIT_REFERENCE_KERNELS(PIPIT_ADDRESS)};
 
 }  // namespace
 }  // namespace pipit::reference
 
-constinit const pipit_kernel_library pipit_reference_kernels{"reference", pipit_context::Kind::cpu,
-                                                             pipit::reference::table};
+constinit const pipit_kernel_library pipit_reference_kernels{
+    "reference", pipit::reference::table.data(), pipit::reference::table.size()};

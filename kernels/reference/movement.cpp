@@ -7,43 +7,45 @@
 namespace pipit::reference {
 namespace {
 
-template <class... T>
-struct Movers {
-  static constexpr ByElementSize copy{
-      kernel_of<scalar::Copy, T, moves<sizeof(T)>, host::copy_row<T>>(Op::copy)...},
-      select{kernel_of<scalar::Select, T, moves<sizeof(T)>, host::select_row<T>>(Op::select)...},
-      gather{kernel_of<scalar::Gather, T, moves<sizeof(T)>, host::gather_row<T>>(Op::gather)...};
-};
-using Moving = Movers<uint8_t, uint16_t, uint32_t, uint64_t>;
-
 template <DataType From>
 bool reads(const Step& step) {
   return step.inputs[0].type == From;
 }
 
-template <class T, DataType From>
-// NOLINTNEXTLINE(modernize-avoid-c-style-cast): there is none
-constexpr Kernel cast_from = kernel_of<scalar::Cast, T, reads<From>, host::cast_row<T>>(Op::cast);
-
-using enum DataType;
-
 }  // namespace
 
-constinit const ByElementSize copy = Moving::copy;
-constinit const ByElementSize select = Moving::select;
-constinit const ByElementSize gather = Moving::gather;
-constinit const std::array<Kernel, 13> cast = {cast_from<float, f32>,
-                                               cast_from<scalar::Half, f16>,
-                                               cast_from<scalar::Brain, bf16>,
-                                               cast_from<double, f64>,
-                                               cast_from<int8_t, i8>,
-                                               cast_from<uint8_t, u8>,
-                                               cast_from<int16_t, i16>,
-                                               cast_from<uint16_t, u16>,
-                                               cast_from<int32_t, i32>,
-                                               cast_from<uint32_t, u32>,
-                                               cast_from<int64_t, i64>,
-                                               cast_from<uint64_t, u64>,
-                                               cast_from<scalar::Boolean, boolean>};
+#define PIPIT_DEFINE_MOVERS(bits)                                                                 \
+  constinit const Kernel pipit_reference_copy_##bits =                                            \
+      kernel_of<scalar::Copy, uint##bits##_t, moves<(bits) / 8>, host::copy_row<uint##bits##_t>>( \
+          Op::copy);                                                                              \
+  constinit const Kernel pipit_reference_select_##bits =                                          \
+      kernel_of<scalar::Select, uint##bits##_t, moves<(bits) / 8>,                                \
+                host::select_row<uint##bits##_t>>(Op::select);                                    \
+  constinit const Kernel pipit_reference_gather_##bits =                                          \
+      kernel_of<scalar::Gather, uint##bits##_t, moves<(bits) / 8>,                                \
+                host::gather_row<uint##bits##_t>>(Op::gather);
+
+PIPIT_DEFINE_MOVERS(8)
+PIPIT_DEFINE_MOVERS(16)
+PIPIT_DEFINE_MOVERS(32)
+PIPIT_DEFINE_MOVERS(64)
+
+#define PIPIT_DEFINE_CAST(type, T)                          \
+  constinit const Kernel pipit_reference_cast_from_##type = \
+      kernel_of<scalar::Cast, T, reads<DataType::type>, host::cast_row<T>>(Op::cast);
+
+PIPIT_DEFINE_CAST(f32, float)
+PIPIT_DEFINE_CAST(f16, scalar::Half)
+PIPIT_DEFINE_CAST(bf16, scalar::Brain)
+PIPIT_DEFINE_CAST(f64, double)
+PIPIT_DEFINE_CAST(i8, int8_t)
+PIPIT_DEFINE_CAST(u8, uint8_t)
+PIPIT_DEFINE_CAST(i16, int16_t)
+PIPIT_DEFINE_CAST(u16, uint16_t)
+PIPIT_DEFINE_CAST(i32, int32_t)
+PIPIT_DEFINE_CAST(u32, uint32_t)
+PIPIT_DEFINE_CAST(i64, int64_t)
+PIPIT_DEFINE_CAST(u64, uint64_t)
+PIPIT_DEFINE_CAST(boolean, scalar::Boolean)
 
 }  // namespace pipit::reference

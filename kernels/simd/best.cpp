@@ -46,6 +46,6 @@ class Best : public Planned {
 
 }  // namespace
 
-constinit const Kernel best = kernel_of<Best>(Op::top_k, "rows");
+constinit const Kernel pipit_simd_best = kernel_of<Best>(Op::top_k, "rows");
 
 }  // namespace pipit::simd

@@ -134,6 +134,7 @@ class NormalizeColumns : public Planned {
 
 }  // namespace
 
-constinit const Kernel normalize_columns = kernel_of<NormalizeColumns>(Op::normalize, "columns");
+constinit const Kernel pipit_simd_normalize_columns =
+    kernel_of<NormalizeColumns>(Op::normalize, "columns");
 
 }  // namespace pipit::simd

@@ -72,6 +72,6 @@ class Copy : public Planned {
 
 }  // namespace
 
-constinit const Kernel copy = kernel_of<Copy>(Op::copy, "boxes");
+constinit const Kernel pipit_simd_copy = kernel_of<Copy>(Op::copy, "boxes");
 
 }  // namespace pipit::simd

@@ -15,10 +15,11 @@ class Depthwise : public Planned {
     if (!pixels || !has_planes(pixels->step) || has_operand_under_output(step)) return;
     pixels_ = *pixels;
     const auto& [down, across] = pixels_.window;
-    for (const SlideRoutine& slide : routines.slides) {
-      if (down.size <= slide.size && across.size == slide.size && across.stride == slide.stride &&
-          (across.dilation == 1 || across.stride == 1))
-        slide_ = &slide;
+    for (size_t index = 0; const WindowAxis& window : sliding_windows) {
+      if (down.size <= window.size && across.size == window.size &&
+          across.stride == window.stride && (across.dilation == 1 || across.stride == 1))
+        slide_ = &routines.slides[index];
+      ++index;
     }
     taps_ = (slide_ != nullptr ? across.size : down.size) * across.size;
     offer_bands(Fit::preferred,
@@ -40,10 +41,10 @@ class Depthwise : public Planned {
   void run_band(const Band& band) const {
     const Plane input = plane_of(pixels_.step.inputs[0], {}, band.input);
     const Epilogue epilogue = epilogue_of(pixels_.step, {}, band.output, false);
-    const WindowAxis& down = pixels_.window[0];
+    const auto& [down, across] = pixels_.window;
     // Lines a dilation apart read the same lines of the input.
     const bool shares_lines =
-        slide_ != nullptr && down.size == slide_->size && down.stride == slide_->stride;
+        slide_ != nullptr && down.size == across.size && down.stride == across.stride;
     const int64_t apart = down.dilation, most = shares_lines ? slide_->most_lines : 1;
     for_each_matrix(band.lines, pixels_.output_height, [&](int64_t image, Range lines) {
       for (int64_t first = lines.first; first < lines.end; first += most * apart) {
@@ -71,7 +72,7 @@ class Depthwise : public Planned {
              int64_t y, int count) const {
     const auto& [down, across] = pixels_.window;
     const Lines lines = lines_of(pixels_, input, image, y * down.stride - down.pad_begin,
-                                 (count - 1) * slide_->stride + down.size, down.dilation);
+                                 (count - 1) * across.stride + down.size, down.dilation);
     const Patch patch{block_of(image, {y, y + 1}), count,
                       int64_t{down.dilation} * pixels_.output_width};
     const int apart = across.dilation;
@@ -139,6 +140,6 @@ class Depthwise : public Planned {
 
 }  // namespace
 
-constinit const Kernel depthwise = kernel_of<Depthwise>(Op::convolution, "depthwise");
+constinit const Kernel pipit_simd_depthwise = kernel_of<Depthwise>(Op::convolution, "depthwise");
 
 }  // namespace pipit::simd

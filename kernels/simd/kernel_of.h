@@ -6,8 +6,8 @@
 
 #include <new>
 
+#include "kernels/simd/kernels.h"
 #include "kernels/simd/routines.h"
-#include "runtime/kernel.h"
 
 namespace pipit::simd {
 
@@ -84,9 +84,5 @@ constexpr Kernel kernel_of(Op op, const char* name) {
   }
   return result;
 }
-
-extern const Kernel winograd, direct, matmul, depthwise, pool, elementwise, softmax, softmax_across,
-    normalize, rms_normalize, normalize_columns, transposed_taps, reduce, copy, resample, best, rnn,
-    gru, lstm;
 
 }  // namespace pipit::simd

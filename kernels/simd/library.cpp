@@ -1,15 +1,13 @@
-#include "kernels/simd/kernel_of.h"
-#include "runtime/kernel_table.h"
+#include "kernels/simd/kernels.h"
 
 namespace pipit::simd {
 namespace {
 
-constexpr auto table = kernel_table(winograd, depthwise, direct, matmul, pool, elementwise, softmax,
-                                    softmax_across, normalize, rms_normalize, normalize_columns,
-                                    transposed_taps, reduce, copy, resample, best, rnn, gru, lstm);
+#define PIPIT_ADDRESS(name) &pipit_simd_##name,
+constexpr std::array table{PIPIT_SIMD_KERNELS(PIPIT_ADDRESS)};
 
 }  // namespace
 }  // namespace pipit::simd
 
-constinit const pipit_kernel_library pipit_simd_kernels{"simd", pipit_context::Kind::cpu,
-                                                        pipit::simd::table};
+constinit const pipit_kernel_library pipit_simd_kernels{"simd", pipit::simd::table.data(),
+                                                        pipit::simd::table.size()};

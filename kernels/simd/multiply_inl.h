@@ -1,11 +1,8 @@
 // The one register tile behind pointwise, direct and Winograd convolution, and matrix products.
 // Included by routines.cpp only.
 
-constexpr int tile_vectors = registers / 8;
-constexpr int panel = tile_vectors * lanes;
-
-/// Narrower vectors are seldom half empty.
-constexpr bool has_pairs = lanes >= 16;
+constexpr int panel = geometry.panel, tile_vectors = panel / lanes;
+constexpr bool has_pairs = geometry.has_pairs;
 
 /// Three quarters of the registers hold sums. Past 12 rows, their pointers would not fit.
 constexpr int most_rows(int vectors) { return std::min(registers * 3 / 4 / vectors, 12); }

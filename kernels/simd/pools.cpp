@@ -138,7 +138,7 @@ class PixelReduction : public Planned {
 
 }  // namespace
 
-constinit const Kernel pool = kernel_of<Pool>(Op::pool, "window");
-constinit const Kernel reduce = kernel_of<PixelReduction>(Op::reduce, "pixels");
+constinit const Kernel pipit_simd_pool = kernel_of<Pool>(Op::pool, "window");
+constinit const Kernel pipit_simd_reduce = kernel_of<PixelReduction>(Op::reduce, "pixels");
 
 }  // namespace pipit::simd

@@ -175,7 +175,7 @@ class Product : public Planned {
 
 }  // namespace
 
-constinit const Kernel direct = kernel_of<Product>(Op::convolution, "direct");
-constinit const Kernel matmul = kernel_of<Product>(Op::matmul, "product");
+constinit const Kernel pipit_simd_direct = kernel_of<Product>(Op::convolution, "direct");
+constinit const Kernel pipit_simd_matmul = kernel_of<Product>(Op::matmul, "product");
 
 }  // namespace pipit::simd

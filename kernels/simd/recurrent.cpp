@@ -182,8 +182,8 @@ class Cells : public Planned {
 
 }  // namespace
 
-constinit const Kernel rnn = kernel_of<Cells>(Op::rnn, "rows");
-constinit const Kernel gru = kernel_of<Cells>(Op::gru, "rows");
-constinit const Kernel lstm = kernel_of<Cells>(Op::lstm, "rows");
+constinit const Kernel pipit_simd_rnn = kernel_of<Cells>(Op::rnn, "rows");
+constinit const Kernel pipit_simd_gru = kernel_of<Cells>(Op::gru, "rows");
+constinit const Kernel pipit_simd_lstm = kernel_of<Cells>(Op::lstm, "rows");
 
 }  // namespace pipit::simd

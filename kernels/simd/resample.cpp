@@ -74,6 +74,6 @@ class Resample : public Planned {
 
 }  // namespace
 
-constinit const Kernel resample = kernel_of<Resample>(Op::resample, "rows");
+constinit const Kernel pipit_simd_resample = kernel_of<Resample>(Op::resample, "rows");
 
 }  // namespace pipit::simd

@@ -34,24 +34,24 @@ namespace {
 #include "kernels/simd/rows_inl.h"
 // clang-format on
 
-constexpr Routines routines{
-    .lanes = lanes,
-    .panel = panel,
-    .has_pairs = has_pairs,
-    .finish = finish,
-    .finish_rest = finish_rest,
-    .multiply = multiply,
-    .multiply_positions = multiply_positions,
-    .winograd = {winograd_for<2>, winograd_for<4>, winograd_for<6>},
-    .slides = {slide_for<3, 1>, slide_for<3, 2>, slide_for<5, 1>, slide_for<5, 2>, slide_for<7, 1>},
-    .add_tap = add_tap,
-    .fold = fold,
-    .copy = copy,
-    .blend = blend,
-    .softmax_rows = softmax_rows,
-    .softmax_columns = softmax_columns,
-    .normalize = normalize,
-    .find_best = find_best};
+constexpr Routines routines = [] {
+  Routines table{geometry};
+  table.finish = finish;
+  table.finish_rest = finish_rest;
+  table.multiply = multiply;
+  table.multiply_positions = multiply_positions;
+  table.winograd = {winograd_for<2>, winograd_for<4>, winograd_for<6>};
+  table.slides = {slide_for<0>, slide_for<1>, slide_for<2>, slide_for<3>, slide_for<4>};
+  table.add_tap = add_tap;
+  table.fold = fold;
+  table.copy = copy;
+  table.blend = blend;
+  table.softmax_rows = softmax_rows;
+  table.softmax_columns = softmax_columns;
+  table.normalize = normalize;
+  table.find_best = find_best;
+  return table;
+}();
 
 }  // namespace
 }  // namespace pipit::simd::HWY_NAMESPACE
@@ -61,6 +61,7 @@ HWY_AFTER_NAMESPACE();
 namespace pipit::simd {
 
 const Routines& routines_for(const DeviceContext& context) {
+  if (context.is_stand_in()) return outline_of<Routines>(context.instruction_set());
   return *PIPIT_FOR_CONTEXT(routines, context);
 }
 

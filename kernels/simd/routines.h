@@ -112,7 +112,7 @@ struct WinogradRoutines {
 
 /// A depthwise convolution with a square window, for up to `most_lines` lines of the output.
 struct SlideRoutine {
-  int size, stride, most_lines;
+  int most_lines;
   /// The weights are [vector of channels][tap][lane]. It applies a head that has no residual,
   /// and fetches as much as it uses from `next_input` and `next_output`, unless they are null.
   void (*slide)(const Lines& lines, const float* weights, const Epilogue& epilogue,
@@ -150,13 +150,25 @@ struct PanelShape {
   ptrdiff_t size;
 };
 
-struct Routines {
-  int lanes;
-  /// The columns of a whole panel.
-  int panel;
-  /// Whether it has the tiles for `PanelShape::is_paired`.
-  bool has_pairs;
+/// All that the memory of a kernel depends on, so that any machine can measure it for any other.
+struct Geometry {
+  constexpr explicit Geometry(InstructionSet set)
+      : lanes(set == InstructionSet::avx512 ? 16 : (set == InstructionSet::avx2 ? 8 : 4)),
+        registers(set < InstructionSet::avx512 ? 16 : 32) {}
 
+  int lanes, registers;
+  /// The columns of a whole panel.
+  int panel = registers / 8 * lanes;
+  /// Whether it has the tiles for `PanelShape::is_paired`. Narrower vectors are seldom half empty.
+  bool has_pairs = lanes >= 16;
+};
+
+/// The size and stride of each window that has a `SlideRoutine`.
+inline constexpr std::array<WindowAxis, 5> sliding_windows{
+    {{3, 1}, {3, 2}, {5, 1}, {5, 2}, {7, 1}}};
+
+/// A stand-in context gets its geometry and no code.
+struct Routines : Geometry {
   /// Applies the whole epilogue to a block's values at `source`, and stores them.
   void (*finish)(const Epilogue& epilogue, const Block& block, const Plane& source);
   /// Applies the stages after the head to a block of the output.
@@ -170,7 +182,7 @@ struct Routines {
                              std::span<const Sweep> sweeps);
   /// For m = 2, 4 and 6.
   std::array<WinogradRoutines, 3> winograd;
-  std::array<SlideRoutine, 5> slides;
+  std::array<SlideRoutine, sliding_windows.size()> slides;
   /// Adds `pixels` rows of `from`, times one row of weights as `slides` have them, to those of
   /// `to`.
   void (*add_tap)(const Plane& from, const float* weights, int taps, const Plane& to, int pixels,

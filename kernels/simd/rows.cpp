@@ -119,10 +119,10 @@ class SoftmaxAcross : public Planned {
 
 }  // namespace
 
-constinit const Kernel elementwise = kernel_of<Rows>(Op::elementwise, "rows");
-constinit const Kernel softmax = kernel_of<Rows>(Op::softmax, "rows");
-constinit const Kernel softmax_across = kernel_of<SoftmaxAcross>(Op::softmax, "columns");
-constinit const Kernel normalize = kernel_of<Rows>(Op::normalize, "rows");
-constinit const Kernel rms_normalize = kernel_of<Rows>(Op::rms_normalize, "rows");
+constinit const Kernel pipit_simd_elementwise = kernel_of<Rows>(Op::elementwise, "rows");
+constinit const Kernel pipit_simd_softmax = kernel_of<Rows>(Op::softmax, "rows");
+constinit const Kernel pipit_simd_softmax_across = kernel_of<SoftmaxAcross>(Op::softmax, "columns");
+constinit const Kernel pipit_simd_normalize = kernel_of<Rows>(Op::normalize, "rows");
+constinit const Kernel pipit_simd_rms_normalize = kernel_of<Rows>(Op::rms_normalize, "rows");
 
 }  // namespace pipit::simd

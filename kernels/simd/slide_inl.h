@@ -103,8 +103,9 @@ constexpr int most_lines(int size, int stride) {
   return std::min((registers - size + stride) / ((size + stride - 1) / stride + stride), 4);
 }
 
-template <int Size, int Stride>
-constexpr SlideRoutine slide_for{Size, Stride, most_lines(Size, Stride),
+template <int Index, int Size = sliding_windows[Index].size,
+          int Stride = sliding_windows[Index].stride>
+constexpr SlideRoutine slide_for{most_lines(Size, Stride),
                                  slide<Size, Stride, most_lines(Size, Stride)>};
 
 void add_tap(const Plane& from, const float* weights, int taps, const Plane& to, int pixels,

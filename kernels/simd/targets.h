@@ -10,15 +10,23 @@
   pipit::simd::widest_of((context).instruction_set(), &HWY_STATIC_DISPATCH(name), \
                          HWY_CHOOSE_AVX2(name), HWY_CHOOSE_AVX3(name))
 
-#include "runtime/context.h"
+#include "kernels/simd/routines.h"
 
 namespace pipit::simd {
 
 template <class T>
 T* widest_of(InstructionSet set, T* baseline, std::type_identity_t<T*> avx2,
              std::type_identity_t<T*> avx512) {
-  T* const found = std::array{baseline, avx2, avx512}[static_cast<size_t>(set)];
+  T* const found = std::array{baseline, avx2, avx512, baseline}[static_cast<size_t>(set)];
   return found != nullptr ? found : baseline;
+}
+
+/// A table of routines that has its geometry and nothing else.
+template <class Table>
+const Table& outline_of(InstructionSet set) {
+  static constexpr auto outlines = std::apply(
+      [](auto... sets) { return std::array{Table{Geometry(sets)}...}; }, instruction_sets);
+  return outlines[static_cast<size_t>(set)];
 }
 
 }  // namespace pipit::simd

@@ -106,6 +106,7 @@ class Transposed : public Planned {
 
 }  // namespace
 
-constinit const Kernel transposed_taps = kernel_of<Transposed>(Op::transposed_convolution, "taps");
+constinit const Kernel pipit_simd_transposed_taps =
+    kernel_of<Transposed>(Op::transposed_convolution, "taps");
 
 }  // namespace pipit::simd

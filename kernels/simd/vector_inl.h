@@ -2,10 +2,15 @@
 namespace hn = hwy::HWY_NAMESPACE;
 using Vector = hn::Vec<hn::ScalableTag<float>>;
 constexpr hn::ScalableTag<float> floats;
-constexpr int lanes = static_cast<int>(hn::MaxLanes(floats));
+constexpr InstructionSet instruction_set = !HWY_ARCH_X86            ? InstructionSet::neon
+                                           : HWY_TARGET <= HWY_AVX3 ? InstructionSet::avx512
+                                           : HWY_TARGET == HWY_AVX2 ? InstructionSet::avx2
+                                                                    : InstructionSet::sse2;
+constexpr Geometry geometry(instruction_set);
+constexpr int lanes = geometry.lanes, registers = geometry.registers;
+static_assert(lanes == hn::MaxLanes(floats));
 /// Where it is true, part of a vector costs no more than a whole one.
 constexpr bool has_masks = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3;
-constexpr int registers = HWY_ARCH_X86 && !has_masks ? 16 : 32;
 
 HWY_INLINE Vector splat(float x) { return hn::Set(floats, x); }
 HWY_INLINE Vector load(const float* from) { return hn::LoadU(floats, from); }

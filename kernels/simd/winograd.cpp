@@ -216,6 +216,6 @@ class Winograd : public Planned {
 
 }  // namespace
 
-constinit const Kernel winograd = kernel_of<Winograd>(Op::convolution, "winograd");
+constinit const Kernel pipit_simd_winograd = kernel_of<Winograd>(Op::convolution, "winograd");
 
 }  // namespace pipit::simd

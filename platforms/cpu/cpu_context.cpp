@@ -1,6 +1,6 @@
 #include <cstring>
 
-#include "platforms/cpu/denormals.h"
+#include "platforms/baremetal/serial_context.h"
 #include "platforms/cpu/heap.h"
 #include "platforms/cpu/instruction_set.h"
 #include "platforms/cpu/thread_pool.h"
@@ -10,10 +10,8 @@
 namespace pipit {
 namespace {
 
-class CpuContext final : public DeviceContext {
+class CpuContext final : public SerialContext {
  public:
-  CpuContext() : DeviceContext(Kind::cpu) {}
-
   int start(int threads) { return pool_.start(threads); }
   int pin(int worker, int core) { return pool_.pin(worker, core); }
 
@@ -26,12 +24,11 @@ class CpuContext final : public DeviceContext {
 
   void begin_turn() override {
     pthread_mutex_lock(&turn_);
-    callers_float_mode_ = float_mode();
-    set_float_mode(callers_float_mode_ | flush_denormals);
+    SerialContext::begin_turn();
   }
   void end_turn() override {
     pool_.rest();
-    set_float_mode(callers_float_mode_);
+    SerialContext::end_turn();
     pthread_mutex_unlock(&turn_);
   }
 
@@ -39,7 +36,7 @@ class CpuContext final : public DeviceContext {
 
  private:
   ThreadPool pool_;
-  uint32_t callers_float_mode_ = 0;
+
   InstructionSet instruction_set_ = find_instruction_set();
   pthread_mutex_t turn_ = PTHREAD_MUTEX_INITIALIZER;
 };

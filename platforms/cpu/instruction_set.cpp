@@ -3,41 +3,17 @@
 #include <cstdlib>
 #include <string_view>
 
-// __builtin_cpu_supports would bring a static constructor.
-#ifdef __x86_64__
-#include <cpuid.h>
-#endif
+#include "platforms/baremetal/widest_set.h"
 
 namespace pipit {
-namespace {
-
-InstructionSet widest_supported() {
-#ifdef __x86_64__
-  const auto has = [](unsigned bits, unsigned wanted) { return (bits & wanted) == wanted; };
-  unsigned a = 0, b = 0, c = 0, d = 0, saved_state = 0;
-  if (__get_cpuid(1, &a, &b, &c, &d) == 0 || !has(c, bit_OSXSAVE | bit_AVX | bit_FMA | bit_F16C))
-    return InstructionSet::baseline;
-  asm("xgetbv" : "=a"(saved_state), "=d"(d) : "c"(0));
-  if (__get_cpuid_count(7, 0, &a, &b, &c, &d) == 0 || !has(saved_state, 0x6) ||
-      !has(b, bit_AVX2 | bit_BMI | bit_BMI2))
-    return InstructionSet::baseline;
-  const bool has_avx512 =
-      has(saved_state, 0xe0) &&
-      has(b, bit_AVX512F | bit_AVX512CD | bit_AVX512DQ | bit_AVX512BW | bit_AVX512VL);
-  return has_avx512 ? InstructionSet::avx512 : InstructionSet::avx2;
-#else
-  return InstructionSet::baseline;
-#endif
-}
-
-}  // namespace
 
 InstructionSet find_instruction_set() {
+  const InstructionSet widest = widest_instruction_set();
   const char* const setting = std::getenv("PIPIT_MAX_ISA");
-  const std::string_view limit = setting != nullptr ? setting : "";
-  if (limit == "baseline") return InstructionSet::baseline;
-  return std::min(widest_supported(),
-                  limit == "avx2" ? InstructionSet::avx2 : InstructionSet::avx512);
+  if (setting == nullptr || widest >= InstructionSet::neon) return widest;
+  const std::string_view limit = setting;
+  if (limit == "baseline") return InstructionSet::sse2;
+  return limit == "avx2" ? std::min(widest, InstructionSet::avx2) : widest;
 }
 
 }  // namespace pipit

@@ -24,6 +24,8 @@ void drop_pages(const void* start, size_t size) {
           (size - before) / page * page, MADV_DONTNEED);
 }
 
+void unmap(const void* start, size_t size) { munmap(const_cast<void*>(start), size); }
+
 pipit_status map_and_load(int file, pipit_model* model, pipit_error* error) {
   struct stat info{};
   if (fstat(file, &info) != 0) return system_failure(error);
@@ -35,6 +37,7 @@ pipit_status map_and_load(int file, pipit_model* model, pipit_error* error) {
   const pipit_status status = pipit_model_load(model, bytes, size, error);
   if (status == PIPIT_OK) {
     model->drop_pages = drop_pages;
+    model->unmap = unmap;
   } else {
     munmap(bytes, size);
   }
@@ -57,10 +60,4 @@ pipit_status pipit_model_open(pipit_model* model, const char* path, pipit_error*
   const pipit_status status = map_and_load(file, model, error);
   close(file);
   return status;
-}
-
-void pipit_model_close(pipit_model* model) {
-  if (model == nullptr) return;
-  if (model->drop_pages != nullptr) munmap(const_cast<void*>(model->bytes), model->size);
-  *model = {};
 }

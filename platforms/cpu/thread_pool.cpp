@@ -10,7 +10,7 @@
 #include <csignal>
 #include <utility>
 
-#include "platforms/cpu/denormals.h"
+#include "platforms/baremetal/denormals.h"
 
 namespace pipit {
 namespace {

@@ -9,11 +9,18 @@ from onnx.reference import ReferenceEvaluator
 
 from tests.conformance.graph_generator import FrameGenerator, Generator
 from tests.conformance.graph_recipes import FRAME_RECIPES, RECIPES
-from tests.conformance.runner import CPU_TARGETS, RefusedError, Runner, Target, error_of
+from tests.conformance.runner import (
+    ONEDNN_TARGETS,
+    CPU_TARGETS,
+    RefusedError,
+    Runner,
+    Target,
+    error_of,
+)
 
 TOLERANCE = 1e-4
 # The reference kernels would take seconds for each.
-FRAME_TARGETS = (Target("onednn", 2), *(Target("simd", threads) for threads in (1, 2, 5)))
+FRAME_TARGETS = (*ONEDNN_TARGETS, *(Target("simd", threads) for threads in (1, 2, 5)))
 
 
 def run_onnxruntime(model: bytes, feed: dict[str, np.ndarray]) -> list[np.ndarray]:

@@ -21,7 +21,8 @@ class Target:
     device: str = "cpu"
 
 
-CPU_TARGETS = (Target("onednn", 2), Target("simd", 3), Target("reference"))
+ONEDNN_TARGETS = (Target("onednn", 2),) if os.environ.get("PIPIT_ONEDNN") != "0" else ()
+CPU_TARGETS = (*ONEDNN_TARGETS, Target("simd", 3), Target("reference"))
 CUDA_TARGETS = tuple(Target(name, 1, "cuda") for name in ("cuda-tiled", "cudnn", "cuda-plain"))
 
 

@@ -1,3 +1,9 @@
+#include <malloc.h>
+
+#include <thread>
+
+#include "apps/cli/session.h"
+#include "tests/support/models.h"
 #include "tests/support/test_model.h"
 
 namespace pipit::test {
@@ -72,6 +78,59 @@ TEST_CASE("a residual that is overwritten in place is read first, also by a late
       c = Sin(b)
       y = Add(c, a)
     })");
+}
+
+struct Contexts {
+  Context cpu, onednn;
+  std::array<const pipit_kernel_library*, 2> libraries{&pipit_onednn_kernels,
+                                                       &pipit_reference_kernels};
+
+  Contexts() {
+    REQUIRE(cpu.create_cpu(2).ok());
+    REQUIRE(onednn.create_onednn(cpu).ok());
+  }
+};
+
+TEST_CASE_FIXTURE(Contexts, "oneDNN's kernels need its context, which holds on to the CPU's") {
+  const TestModel compiled(perceptron);
+  CHECK(std::string(Instance().create(compiled.load(), {cpu, libraries}).message()) ==
+        "the onednn kernels need a oneDNN context");
+  CHECK(pipit_context_destroy(cpu.get(), nullptr) == PIPIT_INVALID_ARGUMENT);
+}
+
+TEST_CASE_FIXTURE(Contexts,
+                  "instances on a CPU context and on the oneDNN context above it take turns") {
+  const TestModel compiled(small_network);
+  const Model model = compiled.load();
+  std::array<Instance, 3> instances;
+  std::array<int, 3> wrong{};
+  {
+    std::vector<std::jthread> threads;
+    for (size_t index = 0; index < instances.size(); ++index) {
+      REQUIRE(instances[index]
+                  .create(model, index == 0 ? InstanceOptions{cpu, std::span(libraries).last(1)}
+                                            : InstanceOptions{onednn, libraries})
+                  .ok());
+      threads.emplace_back([&, index, expected = run_on(instances[index], 0.5F)] {
+        for (int run = 0; run < 20; ++run)
+          wrong[index] += run_on(instances[index], 0.5F) == expected ? 0 : 1;
+      });
+    }
+  }
+  CHECK(wrong == std::array{0, 0, 0});
+}
+
+// On one thread: a worker's own cache of freed blocks fills whenever it happens to get a task.
+TEST_CASE("oneDNN's heap does not grow from run to run") {
+  const TestModel model(small_network);
+  cli::Session session(model.load(), {.threads = 1, .kernels = {"onednn"}});
+  session.set_random_inputs();
+  const auto heap_after = [&](int runs) {
+    while (runs-- > 0) session.run();
+    return mallinfo2().uordblks;
+  };
+  const size_t warm = heap_after(200), later = heap_after(1000);
+  CHECK(later <= warm);
 }
 
 }  // namespace

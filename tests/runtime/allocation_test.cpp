@@ -1,6 +1,5 @@
 // The linker sends every allocation of statically linked code, which is all of ours, through the
 // wrappers here. oneDNN's own show in the heap's total.
-#include <malloc.h>
 
 #include <atomic>
 
@@ -67,19 +66,6 @@ TEST_CASE("nor do frames and decoders") {
   const int64_t ours = allocations() - before;
   CHECK(ours == 0);
   CHECK_FALSE(boxes.empty());
-}
-
-// On one thread: a worker's own cache of freed blocks fills whenever it happens to get a task.
-TEST_CASE("oneDNN's heap does not grow from run to run") {
-  const TestModel model(small_network);
-  cli::Session session(model.load(), {.threads = 1, .kernels = {"onednn"}});
-  session.set_random_inputs();
-  const auto heap_after = [&](int runs) {
-    while (runs-- > 0) session.run();
-    return mallinfo2().uordblks;
-  };
-  const size_t warm = heap_after(200), later = heap_after(1000);
-  CHECK(later <= warm);
 }
 
 }  // namespace

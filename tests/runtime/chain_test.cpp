@@ -30,7 +30,7 @@ TEST_CASE("a group runs band by band, and stores none of its inner tensors") {
 
 TEST_CASE("a group runs step by step if one of its kernels has no bands") {
   const TestModel model(block);
-  const cli::RunSettings settings{.threads = 2, .kernels = {"simd"}, .pins = {"middle=onednn"}};
+  const cli::RunSettings settings{.threads = 2, .kernels = {"simd"}, .pins = {"middle=reference"}};
   CHECK_FALSE(cli::Session(model.load(), settings).joins_next(0));
   CHECK(model.error(settings) < 1e-5);
 }

@@ -1,5 +1,3 @@
-#include <thread>
-
 #include "apps/cli/session.h"
 #include "tests/support/models.h"
 #include "tests/support/test_model.h"
@@ -7,40 +5,29 @@
 namespace pipit::test {
 namespace {
 
+/// With oneDNN if the build has it, and else with the simd kernels.
 struct Contexts {
   Context cpu;
-  Context onednn;
-  std::array<const pipit_kernel_library*, 2> libraries{&pipit_onednn_kernels,
-                                                       &pipit_reference_kernels};
+  cli::Backend backend{{.threads = 2}};
+  cli::Libraries libraries =
+      cli::choose_libraries(Device::cpu, {cli::library_names(Device::cpu).rbegin()[1]});
 
-  Contexts() {
-    REQUIRE(cpu.create_cpu(2).ok());
-    REQUIRE(onednn.create_onednn(cpu).ok());
-  }
+  Contexts() { REQUIRE(cpu.create_cpu(2).ok()); }
 
-  InstanceOptions fast() const { return {onednn, libraries}; }
+  InstanceOptions fast() const { return {backend.context(), libraries}; }
   InstanceOptions plain() const { return {cpu, std::span(libraries).last(1)}; }
 };
 
-std::vector<float> run_on(Instance& instance, float value) {
-  pipit_tensor input{}, output{};
-  cli::check(instance.input(0, input));
-  cli::check(instance.output(0, output));
-  std::ranges::fill(floats_of(input), value);
-  cli::check(instance.run());
-  return {floats_of(output).begin(), floats_of(output).end()};
-}
-
 TEST_CASE("one schedule mixes libraries") {
   const TestModel model(perceptron);
-  const cli::RunSettings mixed{.kernels = {"onednn"}, .pins = {"scores=reference"}};
-  CHECK(model.libraries(mixed) == Strings{"onednn", "reference"});
-  CHECK(model.libraries({.kernels = {"reference"}, .pins = {"scores=onednn"}}) ==
-        Strings{"reference", "onednn"});
+  const cli::RunSettings mixed{.kernels = {"simd"}, .pins = {"scores=reference"}};
+  CHECK(model.libraries(mixed) == Strings{"simd", "reference"});
+  CHECK(model.libraries({.kernels = {"reference"}, .pins = {"scores=simd"}}) ==
+        Strings{"reference", "simd"});
   CHECK(model.error(mixed) < 1e-6);
-  CHECK_THROWS_WITH(model.libraries({.pins = {"nothing=onednn"}}),
+  CHECK_THROWS_WITH(model.libraries({.pins = {"nothing=simd"}}),
                     doctest::Contains("cannot pin \"nothing\""));
-  CHECK_THROWS_WITH(model.libraries({.pins = {"hidden=onednn", "r=reference"}}),
+  CHECK_THROWS_WITH(model.libraries({.pins = {"hidden=simd", "r=reference"}}),
                     doctest::Contains("run as one step"));
 }
 
@@ -89,35 +76,28 @@ TEST_CASE_FIXTURE(Contexts, "misuse gets a status") {
   pipit_tensor tensor{};
   CHECK(instance.run().code() == PIPIT_INVALID_ARGUMENT);
   CHECK(instance.create(Model(), fast()).code() == PIPIT_INVALID_ARGUMENT);
-  CHECK(std::string(instance.create(model, {cpu, libraries}).message()) ==
-        "the onednn kernels need a oneDNN context");
+
   REQUIRE(instance.create(model, fast()).ok());
   CHECK(instance.input(1, tensor).code() == PIPIT_INVALID_ARGUMENT);
   CHECK(std::string(instance.find_output("z", tensor).message()) ==
         R"(there is no output "z"; the model has "y")");
   CHECK(instance.find_input("x", tensor).ok());
   CHECK(tensor.bytes == sizeof(float) * 2 * 16);
-  CHECK(pipit_context_destroy(onednn.get(), nullptr) == PIPIT_INVALID_ARGUMENT);
-  CHECK(pipit_context_destroy(cpu.get(), nullptr) == PIPIT_INVALID_ARGUMENT);
+  CHECK(pipit_context_destroy(backend.context().get(), nullptr) == PIPIT_INVALID_ARGUMENT);
 }
 
-TEST_CASE_FIXTURE(Contexts,
-                  "instances on a CPU context and on the oneDNN context above it take turns") {
+TEST_CASE_FIXTURE(Contexts, "a bare-metal context gives the answers of one thread") {
   const TestModel compiled(small_network);
   const Model model = compiled.load();
-  std::array<Instance, 3> instances;
-  std::array<int, 3> wrong{};
-  {
-    std::vector<std::jthread> threads;
-    for (size_t index = 0; index < instances.size(); ++index) {
-      REQUIRE(instances[index].create(model, index == 0 ? plain() : fast()).ok());
-      threads.emplace_back([&, index, expected = run_on(instances[index], 0.5F)] {
-        for (int run = 0; run < 20; ++run)
-          wrong[index] += run_on(instances[index], 0.5F) == expected ? 0 : 1;
-      });
-    }
-  }
-  CHECK(wrong == std::array{0, 0, 0});
+  const std::array simd{&pipit_simd_kernels, &pipit_reference_kernels};
+  pipit_context_memory memory{};
+  Context bare, one;
+  REQUIRE(bare.create_baremetal(memory).ok());
+  REQUIRE(one.create_cpu(1).ok());
+  Instance first, second;
+  REQUIRE(first.create(model, {bare, simd}).ok());
+  REQUIRE(second.create(model, {one, simd}).ok());
+  CHECK(run_on(first, 0.5F) == run_on(second, 0.5F));
 }
 
 TEST_CASE_FIXTURE(

@@ -5,6 +5,8 @@
 
 #include "apps/cli/baseline.h"
 #include "apps/compiler/compile.h"
+#include "apps/io/files.h"
+#include "schema/file_header.h"
 #include "tests/support/poison.h"
 
 namespace pipit::test {
@@ -26,6 +28,21 @@ void fix_weights(const std::string& text, Options& options) {
         numbers, [&] { return std::uniform_real_distribution<float>(-0.5F, 0.5F)(random); });
     options.import.constants[match->str(2)] = Constant::of(numbers, shape);
   }
+}
+
+/// Saves a run for `./dev firmware` to repeat on other CPUs.
+void keep(const cli::Session& session, std::span<const std::byte> file,
+          const std::filesystem::path& root) {
+  const auto folder = io::make_folder(root / fmt::format("{:016x}", hash_bytes(file)));
+  io::PendingFiles files;
+  files.add(folder / "model.pipit", file);
+  for (const auto& [side, tensors] :
+       {std::pair{"input", session.inputs()}, {"output", session.outputs()}}) {
+    for (size_t index = 0; index < tensors.size(); ++index)
+      files.add(folder / fmt::format("{}_{}.npy", side, index),
+                io::encode_npy(cli::array_of(tensors[index])));
+  }
+  files.commit();
 }
 
 }  // namespace
@@ -75,6 +92,7 @@ double TestModel::error(const cli::RunSettings& settings) const {
   const cli::Baseline baseline(OnnxModel::parse_text(text_), session);
   cli::check(session.instance().reset_state());
   session.run();
+  if (const char* const folder = std::getenv("PIPIT_KEEP_MODELS")) keep(session, file_, folder);
   return std::ranges::max(baseline.output_errors(session));
 }
 
@@ -97,6 +115,15 @@ std::string refusal_of(const std::string& graph, const Options& options, int ops
 
 std::span<float> floats_of(const pipit_tensor& tensor) {
   return {static_cast<float*>(tensor.data), tensor.bytes / sizeof(float)};
+}
+
+std::vector<float> run_on(Instance& instance, float value) {
+  pipit_tensor input{}, output{};
+  cli::check(instance.input(0, input));
+  cli::check(instance.output(0, output));
+  std::ranges::fill(floats_of(input), value);
+  cli::check(instance.run());
+  return {floats_of(output).begin(), floats_of(output).end()};
 }
 
 }  // namespace pipit::test

@@ -46,6 +46,9 @@ std::string refusal_of(const std::string& graph, const compiler::Options& option
 
 std::span<float> floats_of(const pipit_tensor& tensor);
 
+/// Output 0, for an input 0 that is `value` everywhere.
+std::vector<float> run_on(Instance& instance, float value);
+
 }  // namespace pipit::test
 
 template <class T>

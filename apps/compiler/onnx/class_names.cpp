@@ -2,7 +2,7 @@
 
 #include <absl/strings/escaping.h>
 #include <onnx/onnx_pb.h>
-#include <utf8_validity.h>
+#include <utf8.h>
 
 #include <regex>
 
@@ -26,8 +26,8 @@ std::vector<std::string> class_names_of(const OnnxModel& model) {
        std::regex_search(rest, text.end(), match, item, std::regex_constants::match_continuous);
        rest = match[0].second) {
     is_readable &= !match[1].matched || match.str(1) == std::to_string(names.size());
-    is_readable &= absl::CUnescape(match.str(3), &names.emplace_back()) &&
-                   utf8_range::IsStructurallyValid(names.back());
+    is_readable &=
+        absl::CUnescape(match.str(3), &names.emplace_back()) && utf8::is_valid(names.back());
   }
   require(
       is_readable &&

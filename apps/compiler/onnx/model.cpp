@@ -68,6 +68,13 @@ OnnxModel OnnxModel::parse_text(const std::string& text) {
   return model;
 }
 
+std::string OnnxModel::version() const {
+  // ONNX packs a semantic version into 16, 16 and 32 bits.
+  const auto number = static_cast<uint64_t>(proto_->model_version());
+  if (number >> 32 == 0) return number == 0 ? "" : std::to_string(number);
+  return fmt::format("{}.{}.{}", number >> 48, number >> 32 & 0xffff, number & 0xffff'ffff);
+}
+
 Constant OnnxModel::read(const Proto& tensor) const {
   const DataType type = from_onnx_type(tensor.data_type());
   const Shape shape(tensor.dims().begin(), tensor.dims().end());

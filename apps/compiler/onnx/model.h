@@ -22,6 +22,9 @@ class OnnxModel {
 
   const onnx::ModelProto& proto() const { return *proto_; }
 
+  /// Its `model_version`, or nothing if that is not set.
+  std::string version() const;
+
   /// External data is read from below the model's folder only.
   Constant read(const onnx::TensorProto& tensor) const;
 

@@ -80,7 +80,9 @@ typedef struct pipit_tensor {
 typedef struct pipit_model {
   const void* bytes;
   size_t size;
-  void (*drop_pages)(const void* start, size_t size); /* null unless it is mapped */
+  /* Both are null unless it is mapped. */
+  void (*drop_pages)(const void* start, size_t size);
+  void (*unmap)(const void* start, size_t size);
 } pipit_model;
 
 /* Verifies `bytes` and uses them in place: they must outlive the model and never change. */
@@ -93,6 +95,9 @@ pipit_status pipit_model_open(pipit_model* model, const char* path, pipit_error*
 
 /* Unmaps what pipit_model_open mapped. Harmless on a loaded, failed or closed model. */
 void pipit_model_close(pipit_model* model);
+
+/* What `pipit compile --model-version` gave it, or else the ONNX file's own number, or "". */
+const char* pipit_model_version(const pipit_model* model);
 
 size_t pipit_model_label_count(const pipit_model* model);
 
@@ -107,6 +112,15 @@ typedef struct pipit_context pipit_context;
  * mask and cgroup quota allow. Workers sleep between runs. A run flushes denormal numbers to zero,
  * and then restores the calling thread's mode. */
 pipit_status pipit_cpu_context_create(int threads, pipit_context** context, pipit_error* error);
+
+typedef struct pipit_context_memory {
+  void* words[8];
+} pipit_context_memory;
+
+/* A CPU context that needs no heap or OS: it lives in `memory`, and runs on the calling thread. It
+ * has no lock, so give each thread that runs models a context of its own. */
+pipit_status pipit_baremetal_context_create(pipit_context_memory* memory, pipit_context** context,
+                                            pipit_error* error);
 
 /* Keeps each worker on one core. The calling thread is yours to pin, so `count` is threads - 1. */
 pipit_status pipit_cpu_context_pin(pipit_context* context, const int* cores, size_t count,

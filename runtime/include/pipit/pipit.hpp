@@ -53,6 +53,7 @@ class Model {
     return Status::of(pipit_model_load, &model_, bytes.data(), bytes.size());
   }
 
+  const char* version() const { return pipit_model_version(&model_); }
   size_t label_count() const { return pipit_model_label_count(&model_); }
   const char* label(size_t index) const { return pipit_model_label(&model_, index); }
   pipit_task task() const { return pipit_model_task(&model_); }
@@ -65,6 +66,9 @@ class Model {
 class Context {
  public:
   Status create_cpu(int threads = 0) { return create(pipit_cpu_context_create, threads); }
+  Status create_baremetal(pipit_context_memory& memory) {
+    return create(pipit_baremetal_context_create, &memory);
+  }
   Status create_onednn(const Context& cpu) {
     return create(pipit_onednn_context_create, cpu.get());
   }

@@ -1,0 +1,11 @@
+# Fully static programs for any x86-64 Linux. The simd kernels pick AVX2 or AVX-512 at run time.
+set(CMAKE_SYSTEM_NAME Linux)
+set(CMAKE_SYSTEM_PROCESSOR x86_64)
+if(NOT CMAKE_CXX_COMPILER)
+  set(CMAKE_C_COMPILER x86_64-linux-gnu-gcc)
+  set(CMAKE_CXX_COMPILER x86_64-linux-gnu-g++)
+endif()
+set(CMAKE_C_FLAGS_INIT "-march=x86-64 -fno-pie -fno-asynchronous-unwind-tables")
+set(CMAKE_CXX_FLAGS_INIT ${CMAKE_C_FLAGS_INIT})
+set(CMAKE_EXE_LINKER_FLAGS_INIT "-static -Wl,--gc-sections")
+set(CMAKE_POSITION_INDEPENDENT_CODE OFF)
