@@ -47,10 +47,14 @@ function(pipit_embed_cuda target source)
   if(CMAKE_COMPILE_WARNING_AS_ERROR)
     set(strict --Werror all-warnings)
   endif()
+  if(CMAKE_CROSSCOMPILING)
+    # A fatbin has no host code, so nvcc needs none of NVIDIA's packages for the target.
+    set(workstation --target-directory ${CMAKE_HOST_SYSTEM_PROCESSOR}-linux)
+  endif()
   add_custom_command(
     OUTPUT ${fatbin}
     COMMAND ${PIPIT_NVCC} -fatbin -std=c++20 --expt-relaxed-constexpr --threads 2 ${strict}
-            -ccbin ${CMAKE_CXX_COMPILER} -I${PIPIT_CUDA_INCLUDE_DIR} -I${PIPIT_CUDA_INCLUDE_DIR}/cccl
+            -ccbin ${CMAKE_CXX_COMPILER} ${workstation}
             -arch=compute_80 -code=compute_80,${codes}
             -I${PROJECT_SOURCE_DIR} -I${PROJECT_SOURCE_DIR}/runtime/include -isystem "$<TARGET_PROPERTY:pipit_flatbuffers_headers,INTERFACE_INCLUDE_DIRECTORIES>"
             -Xfatbin=-compress-all -MD -MF ${fatbin}.d -o ${fatbin} ${source}

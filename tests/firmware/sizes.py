@@ -5,12 +5,13 @@ import subprocess
 import sys
 from pathlib import Path
 
-# A few percent above today's sizes, so that growth is a decision; and then the project's limits.
+# A few percent above the sizes in docs/embedding.md, so that growth is a decision. The limits there
+# are the most that these may become.
 BUDGETS = {
-    "core, Cortex-M7": (48_000, 48_000),
-    "core, x86-64": (48_000, 48_000),
-    "digit image, Cortex-M7": (58_000, 96_000),
-    "MobileNetV2 program, static x86-64": (1_500_000, 1_500_000),
+    "core, Cortex-M7": 36_000,
+    "core, x86-64": 47_000,
+    "digit image, Cortex-M7": 59_000,
+    "MobileNetV2 program, static x86-64": 1_490_000,
 }
 
 
@@ -42,6 +43,6 @@ def core_bytes(prefix: str, archive: Path, bare_archive: Path) -> int:
 def report(sizes: dict[str, int]) -> None:
     print(f"\n{'stripped, without weights':<36}{'bytes':>10}{'budget':>10}")
     for name, size in sizes.items():
-        print(f"{name:<36}{size:>10}{min(BUDGETS[name]):>10}")
-    if grown := [name for name, size in sizes.items() if size > min(BUDGETS[name])]:
+        print(f"{name:<36}{size:>10}{BUDGETS[name]:>10}")
+    if grown := [name for name, size in sizes.items() if size > BUDGETS[name]]:
         sys.exit(f"over the budget in tests/firmware/sizes.py: {'; '.join(grown)}")
