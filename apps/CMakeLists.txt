@@ -18,7 +18,7 @@ function(pipit_add_program target name)
 endfunction()
 
 if(PIPIT_APPS)
-  add_library(pipit_io STATIC io/labels.cpp io/npy.cpp io/photo.cpp)
+  add_library(pipit_io STATIC io/labels.cpp io/npy.cpp io/photo.cpp io/video.cpp)
   target_link_libraries(pipit_io PUBLIC pipit_backend PRIVATE PkgConfig::GraphicsMagick absl::strings pipit_utf8cpp_headers)
 
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS compiler/*.cpp)

@@ -8,7 +8,7 @@ if(pipit_has_os)
   pipit_layer(kernels/simd USES schema runtime kernels/scalar LINKS pipit_highway_headers)
   # The compiler's own vectors for pointers and counts would hold up the routines' arithmetic, and on
   # Arm its first scheduling pass makes the register tiles spill.
-  set_source_files_properties(simd/routines.cpp simd/frame.cpp PROPERTIES COMPILE_OPTIONS
+  set_source_files_properties(simd/routines.cpp simd/byte_routines.cpp simd/bf16_routines.cpp simd/frame.cpp PROPERTIES COMPILE_OPTIONS
                               "-fno-tree-vectorize;$<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>")
 endif()
 

@@ -9,9 +9,10 @@
 namespace pipit {
 class Executor;
 /// What the simd kernels have code for. Other CPUs get portable code in the shape of NEON's.
-enum class InstructionSet { sse2, avx2, avx512, neon };
-inline constexpr std::array instruction_sets{InstructionSet::sse2, InstructionSet::avx2,
-                                             InstructionSet::avx512, InstructionSet::neon};
+enum class InstructionSet { sse2, avx2, avx512, avx512_vnni, avx512_bf16, neon };
+inline constexpr std::array instruction_sets{
+    InstructionSet::sse2,        InstructionSet::avx2,        InstructionSet::avx512,
+    InstructionSet::avx512_vnni, InstructionSet::avx512_bf16, InstructionSet::neon};
 }  // namespace pipit
 
 /// What the runtime and kernels ask of a device. Each folder of platforms/ implements it.

@@ -24,6 +24,8 @@ pipit_status verify_tensors(const fb::Program& program, const RegionSizes& regio
       return invalid(error, "tensor ", index, " is malformed");
     }
     const Tensor tensor = decode_tensor(program, index);
+    if (tensor.grid && program.device() != Device::cpu)
+      return invalid(error, "tensor ", index, " is quantized, which is for the CPU only");
     if (const char* rule = broken_rule(tensor, region_bytes[tensor.storage])) {
       return invalid(error, "tensor ", index, " breaks the rule that ", rule);
     }
@@ -37,7 +39,9 @@ pipit_status verify_ports(const fb::Program& program, const Ports* ports, Storag
     const fb::Port& port = *ports->Get(index);
     if (port.tensor() >= 0 && port.tensor() < size_of(program.tensors())) {
       const Tensor tensor = decode_tensor(program, port.tensor());
-      if (tensor.storage == storage && (tensor.elements() == 0 || tensor.is_row_major())) continue;
+      if (tensor.storage == storage && !tensor.grid &&
+          (tensor.elements() == 0 || tensor.is_row_major()))
+        continue;
     }
     return invalid(error, "port \"", port.name()->c_str(), "\" is no dense tensor in its region");
   }

@@ -20,7 +20,8 @@ Attributes decode_attributes(const fb::Step& step) {
                     .border = step.border(),
                     .align_corners = step.align_corners(),
                     .gate_limit = step.gate_limit(),
-                    .reset_after_product = step.reset_after_product()};
+                    .reset_after_product = step.reset_after_product(),
+                    .may_use_bf16 = step.may_use_bf16()};
   for (int i = 0; i < size_of(step.window()); ++i) {
     const fb::WindowAxis& axis = *step.window()->Get(i);
     result.window.push_back(
@@ -62,7 +63,8 @@ Tensor decode_tensor(const fb::Program& program, int index, const Regions& regio
                 .offset = tensor.offset(),
                 .type = tensor.type(),
                 .storage = tensor.storage(),
-                .rank = size_of(tensor.shape())};
+                .rank = size_of(tensor.shape()),
+                .grid = {tensor.scale(), tensor.zero_point()}};
   std::copy(tensor.shape()->begin(), tensor.shape()->end(), result.shape.begin());
   std::copy(tensor.strides()->begin(), tensor.strides()->end(), result.strides.begin());
   return result;

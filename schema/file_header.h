@@ -10,8 +10,9 @@ namespace pipit {
 
 static_assert(std::endian::native == std::endian::little, "constants are used in place");
 
-/// Goes up when an older release could misread a newer file.
-inline constexpr uint32_t format_version = 1;
+/// Goes up when an older release could not read some newer files. A file has the lowest that
+/// serves.
+inline constexpr uint32_t format_version = 2;
 
 /// The start of a .pipit file. The first two fields are FlatBuffers' own, so its tools read the
 /// file; the rest fill a gap that its offsets pass over.

@@ -200,11 +200,12 @@ enum class Op : uint8_t {
   rnn = 19,
   gru = 20,
   lstm = 21,
+  look_up = 22,
   MIN = copy,
-  MAX = lstm
+  MAX = look_up
 };
 
-inline const Op (&EnumValuesOp())[22] {
+inline const Op (&EnumValuesOp())[23] {
   static const Op values[] = {
     Op::copy,
     Op::cast,
@@ -227,13 +228,14 @@ inline const Op (&EnumValuesOp())[22] {
     Op::grid_sample,
     Op::rnn,
     Op::gru,
-    Op::lstm
+    Op::lstm,
+    Op::look_up
   };
   return values;
 }
 
 inline const char * const *EnumNamesOp() {
-  static const char * const names[23] = {
+  static const char * const names[24] = {
     "copy",
     "cast",
     "elementwise",
@@ -256,13 +258,14 @@ inline const char * const *EnumNamesOp() {
     "rnn",
     "gru",
     "lstm",
+    "look_up",
     nullptr
   };
   return names;
 }
 
 inline const char *EnumNameOp(Op e) {
-  if (::flatbuffers::IsOutRange(e, Op::copy, Op::lstm)) return "";
+  if (::flatbuffers::IsOutRange(e, Op::copy, Op::look_up)) return "";
   const size_t index = static_cast<size_t>(e);
   return EnumNamesOp()[index];
 }
@@ -306,6 +309,8 @@ enum class Function : uint8_t {
   softplus = 34,
   mish = 35,
   nan_to_zero = 36,
+  /// To the nearest of the 256 values alpha * (n - beta).
+  quantize = 37,
   add = 128,
   subtract = 129,
   multiply = 130,
@@ -328,7 +333,7 @@ enum class Function : uint8_t {
   MAX = shift_right
 };
 
-inline const Function (&EnumValuesFunction())[55] {
+inline const Function (&EnumValuesFunction())[56] {
   static const Function values[] = {
     Function::abs,
     Function::negate,
@@ -367,6 +372,7 @@ inline const Function (&EnumValuesFunction())[55] {
     Function::softplus,
     Function::mish,
     Function::nan_to_zero,
+    Function::quantize,
     Function::add,
     Function::subtract,
     Function::multiply,
@@ -428,7 +434,7 @@ inline const char * const *EnumNamesFunction() {
     "softplus",
     "mish",
     "nan_to_zero",
-    "",
+    "quantize",
     "",
     "",
     "",
@@ -941,7 +947,9 @@ struct Tensor FLATBUFFERS_FINAL_CLASS : private ::flatbuffers::Table {
     VT_STORAGE = 6,
     VT_OFFSET = 8,
     VT_SHAPE = 10,
-    VT_STRIDES = 12
+    VT_STRIDES = 12,
+    VT_SCALE = 14,
+    VT_ZERO_POINT = 16
   };
   pipit::fb::DataType type() const {
     return static_cast<pipit::fb::DataType>(GetField<uint8_t>(VT_TYPE, 0));
@@ -958,6 +966,13 @@ struct Tensor FLATBUFFERS_FINAL_CLASS : private ::flatbuffers::Table {
   const ::flatbuffers::Vector<int32_t> *strides() const {
     return GetPointer<const ::flatbuffers::Vector<int32_t> *>(VT_STRIDES);
   }
+  /// With a scale, a u8 tensor is a way to store the f32 values scale * (byte - zero_point).
+  float scale() const {
+    return GetField<float>(VT_SCALE, 0.0f);
+  }
+  uint8_t zero_point() const {
+    return GetField<uint8_t>(VT_ZERO_POINT, 0);
+  }
   template <bool B = false>
   bool Verify(::flatbuffers::VerifierTemplate<B> &verifier) const {
     return VerifyTableStart(verifier) &&
@@ -968,6 +983,8 @@ struct Tensor FLATBUFFERS_FINAL_CLASS : private ::flatbuffers::Table {
            verifier.VerifyVector(shape()) &&
            VerifyOffsetRequired(verifier, VT_STRIDES) &&
            verifier.VerifyVector(strides()) &&
+           VerifyField<float>(verifier, VT_SCALE, 4) &&
+           VerifyField<uint8_t>(verifier, VT_ZERO_POINT, 1) &&
            verifier.EndTable();
   }
 };
@@ -991,6 +1008,12 @@ struct TensorBuilder {
   void add_strides(::flatbuffers::Offset<::flatbuffers::Vector<int32_t>> strides) {
     fbb_.AddOffset(Tensor::VT_STRIDES, strides);
   }
+  void add_scale(float scale) {
+    fbb_.AddElement<float>(Tensor::VT_SCALE, scale, 0.0f);
+  }
+  void add_zero_point(uint8_t zero_point) {
+    fbb_.AddElement<uint8_t>(Tensor::VT_ZERO_POINT, zero_point, 0);
+  }
   explicit TensorBuilder(::flatbuffers::FlatBufferBuilder &_fbb)
         : fbb_(_fbb) {
     start_ = fbb_.StartTable();
@@ -1010,11 +1033,15 @@ inline ::flatbuffers::Offset<Tensor> CreateTensor(
     pipit::fb::Storage storage = pipit::fb::Storage::arena,
     uint64_t offset = 0,
     ::flatbuffers::Offset<::flatbuffers::Vector<int32_t>> shape = 0,
-    ::flatbuffers::Offset<::flatbuffers::Vector<int32_t>> strides = 0) {
+    ::flatbuffers::Offset<::flatbuffers::Vector<int32_t>> strides = 0,
+    float scale = 0.0f,
+    uint8_t zero_point = 0) {
   TensorBuilder builder_(_fbb);
   builder_.add_offset(offset);
+  builder_.add_scale(scale);
   builder_.add_strides(strides);
   builder_.add_shape(shape);
+  builder_.add_zero_point(zero_point);
   builder_.add_storage(storage);
   builder_.add_type(type);
   return builder_.Finish();
@@ -1031,7 +1058,9 @@ inline ::flatbuffers::Offset<Tensor> CreateTensorDirect(
     pipit::fb::Storage storage = pipit::fb::Storage::arena,
     uint64_t offset = 0,
     const std::vector<int32_t> *shape = nullptr,
-    const std::vector<int32_t> *strides = nullptr) {
+    const std::vector<int32_t> *strides = nullptr,
+    float scale = 0.0f,
+    uint8_t zero_point = 0) {
   auto shape__ = shape ? _fbb.CreateVector<int32_t>(*shape) : 0;
   auto strides__ = strides ? _fbb.CreateVector<int32_t>(*strides) : 0;
   return pipit::fb::CreateTensor(
@@ -1040,7 +1069,9 @@ inline ::flatbuffers::Offset<Tensor> CreateTensorDirect(
       storage,
       offset,
       shape__,
-      strides__);
+      strides__,
+      scale,
+      zero_point);
 }
 
 /// value = function(value, operand), or function(operand, value) when `swapped`.
@@ -1139,7 +1170,8 @@ struct Step FLATBUFFERS_FINAL_CLASS : private ::flatbuffers::Table {
     VT_RESULT_NAME = 40,
     VT_RESULT = 42,
     VT_TWIN_PROGRAM = 44,
-    VT_TWIN_STEP = 46
+    VT_TWIN_STEP = 46,
+    VT_MAY_USE_BF16 = 48
   };
   pipit::fb::Op op() const {
     return static_cast<pipit::fb::Op>(GetField<uint8_t>(VT_OP, 0));
@@ -1212,6 +1244,10 @@ struct Step FLATBUFFERS_FINAL_CLASS : private ::flatbuffers::Table {
   int32_t twin_step() const {
     return GetField<int32_t>(VT_TWIN_STEP, -1);
   }
+  /// A kernel may round the factors of this product to bf16.
+  bool may_use_bf16() const {
+    return GetField<uint8_t>(VT_MAY_USE_BF16, 0) != 0;
+  }
   template <bool B = false>
   bool Verify(::flatbuffers::VerifierTemplate<B> &verifier) const {
     return VerifyTableStart(verifier) &&
@@ -1246,6 +1282,7 @@ struct Step FLATBUFFERS_FINAL_CLASS : private ::flatbuffers::Table {
            VerifyField<int32_t>(verifier, VT_RESULT, 4) &&
            VerifyField<int32_t>(verifier, VT_TWIN_PROGRAM, 4) &&
            VerifyField<int32_t>(verifier, VT_TWIN_STEP, 4) &&
+           VerifyField<uint8_t>(verifier, VT_MAY_USE_BF16, 1) &&
            verifier.EndTable();
   }
 };
@@ -1320,6 +1357,9 @@ struct StepBuilder {
   void add_twin_step(int32_t twin_step) {
     fbb_.AddElement<int32_t>(Step::VT_TWIN_STEP, twin_step, -1);
   }
+  void add_may_use_bf16(bool may_use_bf16) {
+    fbb_.AddElement<uint8_t>(Step::VT_MAY_USE_BF16, static_cast<uint8_t>(may_use_bf16), 0);
+  }
   explicit StepBuilder(::flatbuffers::FlatBufferBuilder &_fbb)
         : fbb_(_fbb) {
     start_ = fbb_.StartTable();
@@ -1356,7 +1396,8 @@ inline ::flatbuffers::Offset<Step> CreateStep(
     ::flatbuffers::Offset<::flatbuffers::String> result_name = 0,
     int32_t result = -1,
     int32_t twin_program = -1,
-    int32_t twin_step = -1) {
+    int32_t twin_step = -1,
+    bool may_use_bf16 = false) {
   StepBuilder builder_(_fbb);
   builder_.add_twin_step(twin_step);
   builder_.add_twin_program(twin_program);
@@ -1373,6 +1414,7 @@ inline ::flatbuffers::Offset<Step> CreateStep(
   builder_.add_epilogue(epilogue);
   builder_.add_outputs(outputs);
   builder_.add_inputs(inputs);
+  builder_.add_may_use_bf16(may_use_bf16);
   builder_.add_reset_after_product(reset_after_product);
   builder_.add_align_corners(align_corners);
   builder_.add_border(border);
@@ -1411,7 +1453,8 @@ inline ::flatbuffers::Offset<Step> CreateStepDirect(
     const char *result_name = nullptr,
     int32_t result = -1,
     int32_t twin_program = -1,
-    int32_t twin_step = -1) {
+    int32_t twin_step = -1,
+    bool may_use_bf16 = false) {
   auto inputs__ = inputs ? _fbb.CreateVector<int32_t>(*inputs) : 0;
   auto outputs__ = outputs ? _fbb.CreateVector<int32_t>(*outputs) : 0;
   auto epilogue__ = epilogue ? _fbb.CreateVector<::flatbuffers::Offset<pipit::fb::Stage>>(*epilogue) : 0;
@@ -1442,7 +1485,8 @@ inline ::flatbuffers::Offset<Step> CreateStepDirect(
       result_name__,
       result,
       twin_program,
-      twin_step);
+      twin_step,
+      may_use_bf16);
 }
 
 /// An input or output: a dense, row-major tensor at a fixed place. A CPU program has them in

@@ -80,6 +80,15 @@ Step simplified_matmul(Step step) {
 
 Step simplified(const Step& original) {
   if (original.op == Op::matmul) return simplified_matmul(original);
+  if (original.op == Op::look_up) {
+    Step step = original;
+    step.op = Op::copy;
+    step.inputs.count = 1;
+    step = simplified(step);
+    step.op = Op::look_up;
+    step.inputs.push_back(original.inputs[1]);
+    return step;
+  }
   if (!is_pointwise(original.op) && !uses_axis(original.op) && !uses_axes(original.op)) {
     return original;
   }

@@ -42,6 +42,16 @@ struct Activation {
   float beta = 0;
 };
 
+constexpr Activation rounding_to(Grid grid) {
+  return {Function::quantize, grid.scale, static_cast<float>(grid.zero_point)};
+}
+
+/// The grid that a stage leaves its results on, if any.
+constexpr Grid grid_of(const Activation& stage) {
+  return stage.function == Function::quantize ? Grid{stage.alpha, static_cast<int32_t>(stage.beta)}
+                                              : Grid{};
+}
+
 struct Stage : Activation {
   bool swapped = false;
   /// Has the output's shape, with strides of 0 where it is broadcast.
@@ -82,6 +92,7 @@ struct Attributes {
   InlineList<Activation, 3> activations;
   float gate_limit = 0;
   bool reset_after_product = false;
+  bool may_use_bf16 = false;
 
   constexpr bool has_axis(int index) const { return ((axes >> index) & 1U) != 0; }
 };
@@ -114,6 +125,20 @@ constexpr bool takes_epilogue(Op op) {
 /// Whether input 1 holds weights that a kernel may pack.
 constexpr bool has_weights(Op op) {
   return op == Op::convolution || op == Op::transposed_convolution || op == Op::matmul;
+}
+
+/// Up to this many products of bytes, a sum fits 32 bits.
+inline constexpr int most_exact_depth = 65536;
+
+/// Whether its weights are i8, with their scales in input 2, which is shaped as the output.
+constexpr bool has_scaled_weights(const Step& step) {
+  return has_weights(step.op) && step.inputs.size() == 3;
+}
+
+constexpr bool has_quantized_tensor(const Step& step) {
+  bool found = false;
+  for_each_tensor(step, [&](const Tensor& tensor) { found |= static_cast<bool>(tensor.grid); });
+  return found;
 }
 
 /// The operands of rnn, gru and lstm.

@@ -2,15 +2,16 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 namespace pipit {
 namespace {
 
 using Rule = const char*;
 
-// f16 is a way to store f32 values: arithmetic on either is f32, so a step may mix the two.
+// f16 and quantized bytes are ways to store f32 values, so a step may mix them with f32.
 DataType arithmetic_type(const Tensor& tensor) {
-  return tensor.type == DataType::f16 ? DataType::f32 : tensor.type;
+  return tensor.type == DataType::f16 || tensor.grid ? DataType::f32 : tensor.type;
 }
 
 bool is_real(const Tensor& tensor) { return arithmetic_type(tensor) == DataType::f32; }
@@ -43,6 +44,17 @@ bool has_real_operands(const Step& step, int inputs) {
          std::all_of(step.inputs.begin(), step.inputs.end(), is_real);
 }
 
+// Both factors have the output's type, or else the first is quantized and the second is scaled i8.
+bool has_factors(const Step& step) {
+  const Tensor &a = step.inputs[0], &b = step.inputs[1], &y = step.output();
+  if (arithmetic_type(a) != arithmetic_type(y)) return false;
+  if (!has_scaled_weights(step))
+    return has_operands(step, 2) && arithmetic_type(b) == arithmetic_type(y) && !b.grid;
+  const Tensor& scales = step.inputs[2];
+  return has_operands(step, 3) && a.grid && b.type == DataType::i8 &&
+         scales.type == DataType::f32 && scales.has_shape_of(y);
+}
+
 bool has_valid_axis(const Step& step) { return step.axis >= 0 && step.axis < step.output().rank; }
 
 bool has_valid_axes(const Step& step) { return step.axes >> step.output().rank == 0; }
@@ -70,7 +82,7 @@ Rule window_rule(const Step& step, const Tensor& fine, const Tensor& coarse) {
 
 // Weights are [output channels, input channels of one group, window...] in both directions.
 Rule convolution_rule(const Step& step) {
-  if (!has_real_operands(step, 2)) return "a convolution takes a real input and weights";
+  if (!has_factors(step)) return "a convolution takes an input and weights of its output's type";
   const Tensor &x = step.inputs[0], &weights = step.inputs[1], &y = step.output();
   const Rule rule = step.op == Op::convolution ? window_rule(step, x, y) : window_rule(step, y, x);
   if (rule != nullptr) return rule;
@@ -94,10 +106,8 @@ Rule pool_rule(const Step& step) {
 Rule matmul_rule(const Step& step) {
   const Tensor &a = step.inputs[0], &b = step.inputs[1], &y = step.output();
   const int row = y.rank - 2, column = y.rank - 1;
-  const bool fits =
-      has_operands(step, 2) && y.rank >= 2 && arithmetic_type(a) == arithmetic_type(y) &&
-      arithmetic_type(b) == arithmetic_type(y) && same_shape_outside(a, y, 1U << column) &&
-      same_shape_outside(b, y, 1U << row) && a.shape[column] == b.shape[row];
+  const bool fits = has_factors(step) && y.rank >= 2 && same_shape_outside(a, y, 1U << column) &&
+                    same_shape_outside(b, y, 1U << row) && a.shape[column] == b.shape[row];
   return fits ? nullptr : "a matrix product is [..., M, K] x [..., K, N] = [..., M, N]";
 }
 
@@ -194,6 +204,27 @@ Rule recurrent_rule(const Step& step) {
   return fits ? nullptr : "a recurrent cell's operands agree on time, batch and hidden size";
 }
 
+// output = table[the input's byte]
+Rule look_up_rule(const Step& step) {
+  const bool fits = has_real_operands(step, 2) && step.inputs[0].has_shape_of(step.output()) &&
+                    step.inputs[1].type == DataType::f32 && has_shape(step.inputs[1], {256});
+  return fits ? nullptr : "a look-up takes a table of 256 values, and keeps the shape";
+}
+
+bool takes_quantized_tensors(const Step& step) {
+  using enum Op;
+  if (step.op == copy) return step.inputs[0].grid == step.output().grid;
+  return step.op == convolution || step.op == matmul || step.op == elementwise || step.op == pool ||
+         step.op == reduce || step.op == look_up;
+}
+
+bool is_valid(Grid grid) { return std::isnormal(grid.scale) && grid.scale > 0; }
+
+bool has_valid_parameters(const Activation& stage) {
+  return stage.function != Function::quantize ||
+         (stage.beta >= 0 && stage.beta <= 255 && is_valid(grid_of(stage)));
+}
+
 Rule op_rule(const Step& step) {
   const Tensor &x = step.inputs[0], &y = step.output();
   const bool one_to_one = has_operands(step, 1) && is_like(x, y);
@@ -227,6 +258,7 @@ Rule op_rule(const Step& step) {
     case Op::rnn:
     case Op::gru:
     case Op::lstm: return recurrent_rule(step);
+    case Op::look_up: return look_up_rule(step);
   }
   return "the op is one that this release knows";
 }
@@ -234,7 +266,8 @@ Rule op_rule(const Step& step) {
 Rule epilogue_rule(const Step& step) {
   if (!step.epilogue.empty() && !takes_epilogue(step.op)) return "this op takes no epilogue";
   for (const Stage& stage : step.epilogue) {
-    if (!is_defined(stage.function, step.output().type)) {
+    if (!is_defined(stage.function, arithmetic_type(step.output())) ||
+        !has_valid_parameters(stage)) {
       return "each function of the epilogue is defined on the output's type";
     }
     if (takes_operand(stage.function) && !is_like(stage.operand, step.output())) {
@@ -271,12 +304,16 @@ const char* broken_rule(const Step& step) {
     }
   }
   if (!has_known_modes(step)) return "every mode is one that this release knows";
+  if (has_quantized_tensor(step) && !takes_quantized_tensors(step))
+    return "this op takes no quantized tensor";
   const Rule rule = op_rule(step);
   return rule != nullptr ? rule : epilogue_rule(step);
 }
 
 const char* broken_rule(const Tensor& tensor, uint64_t region_bytes) {
   if (tensor.type > DataType::MAX) return "the element type is one that this release knows";
+  if (tensor.grid && (tensor.type != DataType::u8 || !is_valid(tensor.grid)))
+    return "a quantized tensor is u8, with a positive scale";
   int64_t room = 1, lowest = 0, highest = 0;
   for (int axis = 0; axis < tensor.rank; ++axis) {
     const int64_t extent = std::max<int32_t>(tensor.shape[axis], 1);

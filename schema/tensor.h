@@ -50,6 +50,16 @@ constexpr int64_t product(const Dims& extents, int rank) {
   return result;
 }
 
+/// The 256 real values that a byte stands for: scale * (byte - zero_point). A scale of 0 means
+/// none.
+struct Grid {
+  float scale = 0;
+  int32_t zero_point = 0;
+
+  constexpr explicit operator bool() const { return scale != 0; }
+  constexpr bool operator==(const Grid&) const = default;
+};
+
 /// A strided view of memory, as kernels see it.
 struct Tensor {
   /// Element (0, 0, ...). Null for arena and state tensors until an instance has memory.
@@ -60,6 +70,8 @@ struct Tensor {
   int32_t rank = 0;
   Dims shape{};
   Dims strides{};
+  /// A tensor that has one is quantized: u8 in memory, and f32 to arithmetic.
+  Grid grid{};
 
   constexpr int64_t elements() const { return product(shape, rank); }
 

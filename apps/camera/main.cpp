@@ -1,5 +1,6 @@
 #include <CLI/CLI.hpp>
 
+#include "apps/camera/media/frames.h"
 #include "apps/camera/samples/samples.h"
 #include "apps/cli/program.h"
 
@@ -70,6 +71,13 @@ void define(CLI::App& app) {
     examples += example_of(sample);
   }
   app.footer(examples);
+
+  // For `pipit compile --calibrate`, which has no decoder of its own.
+  const auto source = std::make_shared<std::pair<std::string, int>>();
+  CLI::App& frames = *app.add_subcommand("frames")->group("");
+  frames.add_option("video", source->first)->required();
+  frames.add_option("count", source->second)->required()->check(CLI::PositiveNumber);
+  frames.callback([source] { print_frames(source->first, source->second); });
 }
 
 }  // namespace

@@ -43,10 +43,9 @@ ImportOptions as_constants(const Session& session) {
   for (const pipit_tensor& output : session.outputs()) options.outputs.emplace_back(output.name);
   for (int index = 0; index < size_of(model.fixed_inputs()); ++index) {
     const fb::Port& port = *model.fixed_inputs()->Get(index);
-    Regions regions;
-    regions[Storage::constant] = const_cast<std::byte*>(constants_of(file).data());
+
     options.constants[port.name()->str()] =
-        Constant::borrow(decode_tensor(first, port.tensor(), regions));
+        Constant::borrow(decode_tensor(first, port.tensor(), constant_regions(file)));
   }
   for (int index = 0; index < size_of(model.state_inputs()); ++index) {
     const fb::Port& port = *model.state_inputs()->Get(index);

@@ -27,6 +27,8 @@ struct CompileArguments {
   VisionArguments vision;
   Strings devices{"cpu", "cuda"};
   std::string precision = "f32";
+  Strings calibration;
+  std::optional<double> max_error;
 };
 
 /// Where and how a model runs.
@@ -70,7 +72,7 @@ struct VerifyArguments {
   std::string source;
   std::string model;
   Strings inputs;
-  double tolerance = 1e-4;
+  std::optional<double> tolerance;
   RunSettings settings;
 };
 

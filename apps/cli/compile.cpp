@@ -4,7 +4,9 @@
 #include <ranges>
 
 #include "apps/cli/describe.h"
+#include "apps/cli/progress.h"
 #include "apps/cli/recipe.h"
+#include "apps/cli/samples.h"
 #include "apps/cli/session.h"
 #include "apps/compiler/onnx/problems.h"
 #include "apps/io/files.h"
@@ -72,6 +74,14 @@ Options parse_options(const CompileArguments& arguments) {
     return std::ranges::count(arguments.devices, fb::EnumNameDevice(device)) == 0;
   });
   if (arguments.precision == "f16") options.precision = Precision::f16;
+  if (arguments.precision == "bf16") options.precision = Precision::bf16;
+  if (arguments.precision == "int8") options.precision = Precision::int8;
+  if ((options.precision == Precision::int8) == arguments.calibration.empty() ||
+      (arguments.max_error && arguments.calibration.empty()))
+    fail("--precision int8 and --calibrate go together, and --max-error needs them");
+  if (options.precision > Precision::f16 && options.devices.front() != Device::cpu)
+    fail("--precision {} is for the CPU's program, and --devices leaves that out",
+         arguments.precision);
   if (options.precision == Precision::f16 && options.devices.back() != Device::cuda)
     fail("--precision f16 is for the CUDA program, and --devices leaves that out");
   if (!arguments.labels.empty())
@@ -90,13 +100,30 @@ Compiled compile_or_explain(const std::string& path, const Options& options) {
   }
 }
 
+/// The float model turns frames into inputs.
+void add_calibration(const CompileArguments& arguments, Options& options) {
+  Options plain = options;
+  plain.precision = Precision::f32;
+  plain.devices = {Device::cpu};
+  plain.shape_sets.resize(1);
+  const Compiled compiled = compile_or_explain(arguments.model, plain);
+  Model model;
+  check(model.load(compiled.file));
+  Session session(std::move(model), {.kernels = {"reference"}});
+  options.calibration.samples = read_samples(arguments.calibration, session);
+  options.calibration.max_error = arguments.max_error.value_or(options.calibration.max_error);
+  options.calibration.progress = show_progress;
+}
+
 }  // namespace
 
 void compile(const CompileArguments& arguments) {
   std::error_code unrelated;
   if (std::filesystem::equivalent(arguments.model, arguments.output, unrelated))
     fail("-o would overwrite the ONNX model");
-  const Compiled compiled = compile_or_explain(arguments.model, parse_options(arguments));
+  Options options = parse_options(arguments);
+  if (options.precision == Precision::int8) add_calibration(arguments, options);
+  const Compiled compiled = compile_or_explain(arguments.model, options);
   io::PendingFiles files;
   files.add(arguments.output, compiled.file);
   files.commit();

@@ -15,7 +15,8 @@ std::string describe(const Step& step) {
   if (step.groups > 1) text += fmt::format(" in {} groups", step.groups);
   for (const Stage& stage : step.epilogue)
     text += fmt::format(" +{}", fb::EnumNameFunction(stage.function));
-  return fmt::format("{} -> {}", text, shape_of(step.output()));
+  return fmt::format("{} -> {}{}", text, shape_of(step.output()),
+                     step.output().grid ? " as bytes" : "");
 }
 
 std::string nodes_of(const fb::Step& step) {

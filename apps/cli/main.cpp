@@ -1,5 +1,7 @@
+#include "apps/cli/failure.h"
 #include "apps/cli/program.h"
 #include "apps/cli/recipe.h"
+#include "apps/compiler/options.h"
 
 namespace pipit::cli {
 namespace {
@@ -75,6 +77,8 @@ void add_compile(CLI::App& app) {
       app, "compile", compile, "Turn an ONNX model into a .pipit file",
       "  pipit compile resnet.onnx -o resnet.pipit --preset imagenet --labels labels.txt\n"
       "  pipit compile yolo.onnx -o yolo.pipit --shape images=1x3x640x640 --preset yolo\n"
+      "  pipit compile yolo.onnx -o small.pipit --preset yolo --precision int8 --calibrate "
+      "clip.mp4\n"
       "  pipit compile vad.onnx -o vad.pipit --state stateN=state --constant sr=16000");
   command.add_option("model", arguments.model, "The ONNX file")->required();
   command.add_option("-o", arguments.output, "The file to write")->required();
@@ -91,9 +95,19 @@ void add_compile(CLI::App& app) {
       ->delimiter(',')
       ->check(CLI::IsMember({"cpu", "cuda"}));
   command
-      .add_option("--precision", arguments.precision, "Of the CUDA program: f16 uses tensor cores")
-      ->check(CLI::IsMember({"f32", "f16"}))
+      .add_option("--precision", arguments.precision,
+                  "f16 is for the CUDA program and bf16 for the CPU's; int8 needs --calibrate")
+      ->check(CLI::IsMember({"f32", "f16", "bf16", "int8"}))
       ->capture_default_str();
+  add_list(command, "--calibrate", arguments.calibration, "PATH",
+           "Frames like those that it will see: a folder of photos, a video, or for each input a "
+           ".npy file of stacked tensors");
+  command
+      .add_option("--max-error", arguments.max_error,
+                  fmt::format("Layers stay in float until the outputs' relative RMS error is "
+                              "within this; by default {}",
+                              compiler::CalibrationOptions().max_error))
+      ->check(CLI::NonNegativeNumber);
   command.add_option("--labels", arguments.labels, "A text file with one class name a line");
   command.add_option("--model-version", arguments.version,
                      "Any text, for pipit_model_version() to give");
@@ -158,8 +172,9 @@ void add_verify(CLI::App& app) {
   command.add_option("model", arguments.model, "The .pipit file")->required();
   command.add_option("inputs", arguments.inputs, ".npy files; by default, seeded random input");
   command
-      .add_option("--tolerance", arguments.tolerance, "The largest relative RMS error that passes")
-      ->capture_default_str()
+      .add_option(
+          "--tolerance", arguments.tolerance,
+          "The largest relative RMS error that passes; by default 1e-4, or more for int8 and bf16")
       ->check(CLI::NonNegativeNumber);
   add_settings(command, arguments.settings);
 }

@@ -41,19 +41,22 @@ void print_findings(Session& session, const pipit_frame_map& map) {
 
 }  // namespace
 
-void run_photo(Session& session, const std::string& path) {
+pipit_frame_map set_photo(Session& session, const io::Photo& photo, int slot) {
   if (description_of(*session.model().get()).image_recipe() == nullptr) {
     fail(
-        "{} is no .npy file, and the model has no image recipe for photos; compile it with "
-        "--preset imagenet, or --mean and --std",
-        path);
+        "the model has no image recipe for photos; compile it with --preset imagenet, or --mean "
+        "and --std, or give it .npy files");
   }
   if (session.inputs().size() != 1)
     fail("a photo fills one input, and the model has {}", session.inputs().size());
-  const io::Photo photo = io::read_photo(path);
   pipit_frame_map map{};
   check(session.instance().set_frame({PIPIT_RGB, photo.width, photo.height, {photo.pixels.data()}},
-                                     map));
+                                     map, {.slot = slot}));
+  return map;
+}
+
+void run_photo(Session& session, const std::string& path) {
+  const pipit_frame_map map = set_photo(session, io::read_photo(path));
   const auto start = std::chrono::steady_clock::now();
   session.run();
   const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;

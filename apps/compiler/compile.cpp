@@ -1,8 +1,11 @@
 #include "apps/compiler/compile.h"
 
+#include "apps/compiler/graph/copy.h"
 #include "apps/compiler/graph/refusal.h"
 #include "apps/compiler/onnx/class_names.h"
 #include "apps/compiler/passes/passes.h"
+#include "apps/compiler/plan/lower.h"
+#include "apps/compiler/quantize/calibrate.h"
 #include "apps/compiler/write.h"
 #include "pipit/pipit.hpp"
 #include "runtime/model.h"
@@ -11,14 +14,55 @@
 namespace pipit::compiler {
 namespace {
 
-Schedule planned_for(Device device, Precision precision, Schedule schedule) {
-  schedule.device = device;
-  if (device == Device::cuda && precision == Precision::f16) use_half_precision(schedule);
-  if (device == Device::cpu) form_groups(schedule);
-  work_in_place(schedule);
-  plan_arena(schedule);
-  return schedule;
+bool is_quantized(const Graph& graph) {
+  return std::ranges::any_of(graph.nodes(), [](const auto& node) { return static_cast<bool>(node->output()->grid); });
 }
+
+/// Turns the graphs of each set of shapes into their programs.
+class Lowering {
+ public:
+  Lowering(const Options& options, std::vector<std::string>& notes)
+      : options_(options), notes_(notes) {}
+
+  void add(Graph& graph) {
+    std::optional<Schedule> for_cpu;
+    const bool has_cpu = std::ranges::count(options_.devices, Device::cpu) > 0;
+    if (is_quantized(graph)) {
+      require(options_.precision != Precision::int8,
+              "it is quantized already, so leave out --precision int8");
+      hoist_rounding(graph);
+      if (has_cpu) for_cpu = as_quantized(graph);
+    }
+    optimize(graph);
+    if (has_cpu && options_.precision == Precision::int8) for_cpu = calibrated(graph);
+    std::optional<Schedule> shared;
+    for (const Device device : options_.devices) {
+      const bool is_own = device == Device::cpu && for_cpu;
+      if (!is_own && !shared) elide_copies(shared.emplace(assign_layouts(graph)));
+      schedules.push_back(planned_for(device, options_.precision, is_own ? *for_cpu : *shared));
+    }
+  }
+
+  std::vector<Schedule> schedules;
+
+ private:
+  static Schedule as_quantized(const Graph& graph) {
+    Graph own;
+    copy_graph(graph, own);
+    tabulate(own);
+    optimize(own);
+    return laid_out_in_bytes(own);
+  }
+
+  Schedule calibrated(const Graph& graph) {
+    if (!recipe_) recipe_ = calibrate(graph, options_.calibration, notes_);
+    return quantized_by(*recipe_, graph);
+  }
+
+  const Options& options_;
+  std::vector<std::string>& notes_;
+  std::optional<Recipe> recipe_;
+};
 
 std::vector<Shape> state_shapes(const Schedule& schedule) {
   std::vector<Shape> shapes;
@@ -65,7 +109,8 @@ void check_file(std::span<const std::byte> file) {
 
 Compiled compile(const OnnxModel& model, const Options& options) {
   Compiled compiled;
-  std::vector<Schedule> schedules;
+  Lowering lowering(options, compiled.notes);
+  std::vector<Schedule>& schedules = lowering.schedules;
   for (const ShapeSet& shapes : options.shape_sets) {
     ImportOptions import_options = options.import;
     import_options.shapes.insert(shapes.begin(), shapes.end());
@@ -74,11 +119,7 @@ Compiled compile(const OnnxModel& model, const Options& options) {
       if (std::ranges::count(compiled.notes, note) == 0) compiled.notes.push_back(note);
     }
     graph.prune();
-    optimize(graph);
-    Schedule schedule = assign_layouts(graph);
-    elide_copies(schedule);
-    for (const Device device : options.devices)
-      schedules.push_back(planned_for(device, options.precision, schedule));
+    lowering.add(graph);
     require(state_shapes(schedules.back()) == state_shapes(schedules.front()),
             "state must have the same shape in every set of shapes");
   }

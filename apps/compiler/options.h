@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <variant>
@@ -45,7 +46,19 @@ struct VisionOptions {
   std::string lone_label;
 };
 
-enum class Precision { f32, f16 };
+/// f16 is for the CUDA programs, and bf16 for the CPU's. With int8, CUDA gets f16.
+enum class Precision { f32, f16, bf16, int8 };
+
+/// A value for each input.
+using Sample = std::vector<Constant>;
+
+struct CalibrationOptions {
+  /// For the first set of shapes. Every fourth is kept back, to measure the error on.
+  std::vector<Sample> samples;
+  /// For each output, RMS(quantized - float) / RMS(float).
+  double max_error = 0.03;
+  std::function<void(std::string_view task, int done, int all)> progress = [](auto...) {};
+};
 
 struct Options {
   /// Its shapes apply to every program.
@@ -56,8 +69,8 @@ struct Options {
   std::vector<std::string> labels;
   std::optional<VisionOptions> vision;
   std::vector<Device> devices{Device::cpu, Device::cuda};
-  /// Of the CUDA programs. The CPU's are always f32.
   Precision precision = Precision::f32;
+  CalibrationOptions calibration;
 };
 
 }  // namespace pipit::compiler

@@ -93,12 +93,14 @@ class ProgramWriter {
     if (id < 0 || indices_[id] >= 0) return id < 0 ? -1 : indices_[id];
     const Buffer& buffer = schedule_.buffer_of(id);
     const Tensor view = schedule_.tensors[id].layout.as_tensor(buffer.type);
+    const Grid grid = schedule_.tensors[id].grid;
     const std::vector shape(view.shape.begin(), view.shape.begin() + view.rank);
     const std::vector strides(view.strides.begin(), view.strides.begin() + view.rank);
     if (buffer.role == Role::constant)
       constant_bytes_ = std::max(constant_bytes_, buffer.offset + buffer.bytes());
     tensors_.push_back(fb::CreateTensorDirect(builder_, view.type, schedule_.storage_of(buffer),
-                                              buffer.offset + view.offset, &shape, &strides));
+                                              buffer.offset + view.offset, &shape, &strides,
+                                              grid.scale, static_cast<uint8_t>(grid.zero_point)));
     return indices_[id] = static_cast<int>(tensors_.size()) - 1;
   }
 
@@ -130,7 +132,7 @@ class ProgramWriter {
         a.groups, a.axis, a.axes, a.reduction, a.count_padding, a.epsilon, a.interpolation,
         a.border, a.align_corners, unless_empty(activations), a.gate_limit, a.reset_after_product,
         unless_empty(nodes), result < 0 ? nullptr : entry.result_name.c_str(), result, twin.first,
-        twin.second);
+        twin.second, a.may_use_bf16);
   }
 
   flatbuffers::FlatBufferBuilder& builder_;
@@ -173,10 +175,25 @@ void describe_model(flatbuffers::FlatBufferBuilder& builder, const std::vector<S
                    options.version.empty() ? nullptr : options.version.c_str()));
 }
 
+/// So that older firmware goes on reading the models that it can run.
+uint32_t oldest_version_for(const std::vector<Schedule>& schedules) {
+  for (const Schedule& schedule : schedules) {
+    for (const ScheduledStep& step : schedule.steps) {
+      const auto is_quantized = [&](int tensor) { return static_cast<bool>(schedule.tensors[tensor].grid); };
+      const auto rounds = [](const Activation& stage) { return stage.function == Function::quantize; };
+      if (std::ranges::any_of(step.tensors(), is_quantized) ||
+          std::ranges::any_of(step.epilogue, rounds) ||
+          (step.op == Op::convolution && schedule.buffer_of(step.inputs[0]).type == DataType::i32))
+        return 2;
+    }
+  }
+  return 1;
+}
+
 std::vector<std::byte> assemble_file(std::span<const std::byte> description,
-                                     const ConstantPool& pool) {
+                                     const ConstantPool& pool, uint32_t version) {
   constexpr size_t shared = offsetof(FileHeader, version), gap = sizeof(FileHeader) - shared;
-  FileHeader header{.version = format_version};
+  FileHeader header{.version = version};
   std::memcpy(&header, description.data(), shared);
   header.root_offset += gap;
   header.constants_offset = align_up(description.size() + gap);
@@ -208,7 +225,7 @@ std::vector<std::byte> write_model(std::vector<Schedule> schedules, const Option
   flatbuffers::FlatBufferBuilder builder;
   describe_model(builder, schedules, options);
   return assemble_file(std::as_bytes(std::span(builder.GetBufferPointer(), builder.GetSize())),
-                       pool);
+                       pool, oldest_version_for(schedules));
 }
 
 }  // namespace pipit::compiler

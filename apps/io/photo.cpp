@@ -1,7 +1,11 @@
 #include "apps/io/photo.h"
 
 #include <Magick++.h>
+#include <absl/strings/ascii.h>
 #include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
 
 #include "apps/io/files.h"
 
@@ -23,6 +27,24 @@ void decode(const std::string& file, Magick::Image& image) try {
 }
 
 }  // namespace
+
+bool names_a_photo(const std::filesystem::path& path) {
+  constexpr std::array endings{".jpg", ".jpeg", ".png", ".bmp",  ".tif",  ".tiff", ".webp",
+                               ".gif", ".ppm",  ".pgm", ".heic", ".heif", ".avif"};
+  return std::ranges::count(endings, absl::AsciiStrToLower(path.extension().string())) > 0;
+}
+
+std::vector<std::filesystem::path> photos_in(const std::filesystem::path& folder) {
+  std::vector<std::filesystem::path> photos;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
+    const bool is_hidden =
+        std::ranges::any_of(entry.path().lexically_relative(folder), [](const auto& part) { return part.native().starts_with('.'); });
+    if (!entry.is_directory() && !is_hidden && names_a_photo(entry.path()))
+      photos.push_back(entry.path());
+  }
+  std::ranges::sort(photos);
+  return photos;
+}
 
 Photo read_photo(const std::filesystem::path& path) {
   // From memory, since GraphicsMagick gives some file names a meaning.

@@ -5,13 +5,16 @@
 
 #include "kernels/scalar/convert.h"
 #include "kernels/scalar/indexing.h"
+#include "kernels/scalar/quantized.h"
 #include "runtime/context.h"
 
 namespace pipit::host {
 
 /// Reals are summed as doubles: the plain kernels are what the others are measured against.
 template <class T>
-using Memory = scalar::Plain<T, std::conditional_t<std::is_floating_point_v<T>, double, T>>;
+using Memory = std::conditional_t<
+    std::is_same_v<T, scalar::Quantized>, T,
+    scalar::Plain<T, std::conditional_t<std::is_floating_point_v<T>, double, T>>>;
 
 using Item = scalar::Item<scalar::Alone>;
 

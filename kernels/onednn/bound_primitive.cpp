@@ -52,7 +52,9 @@ pipit_status BoundPrimitive::bind(Plan& plan, const KernelMemory& memory, Onednn
     const bool is_packed = argument.slot == DNNL_ARG_WEIGHTS && plan.weights;
     Slot& slot = slots_[slots_.count++];
     slot.scratch_offset = argument.operand.scratch_offset;
-    std::byte* const data = is_packed ? memory.packed : argument.operand.tensor.data;
+    void* data = is_packed ? memory.packed : argument.operand.tensor.data;
+    if (argument.slot == Plan::zero_point_slot)
+      data = &(zero_point_ = plan.step.inputs[0].grid.zero_point);
     PIPIT_TRY(check(dnnl_memory_create(Out(slot.memory), argument.layout.get(), context.engine(),
                                        slot.scratch_offset ? nullptr : data),
                     error));

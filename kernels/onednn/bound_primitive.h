@@ -46,6 +46,7 @@ class BoundPrimitive {
 
   std::span<Transfer> transfers_;
   size_t transfers_before_ = 0;
+  int32_t zero_point_ = 0;
   std::byte* scratch_ = nullptr;
 };
 

@@ -9,6 +9,7 @@ dnnl_data_type_t type_of(const Tensor& tensor) {
   switch (tensor.type) {
     case DataType::f32: return dnnl_f32;
     case DataType::f16: return dnnl_f16;
+    case DataType::i32: return dnnl_s32;
     case DataType::i8: return dnnl_s8;
     case DataType::u8: return dnnl_u8;
     default: return dnnl_data_type_undef;

@@ -5,6 +5,14 @@
 namespace pipit::onednn {
 namespace {
 
+/// Without VNNI, oneDNN sums pairs of products in 16 bits, which saturate.
+bool has_exact_bytes() {
+  const auto set = static_cast<unsigned>(dnnl_get_effective_cpu_isa());
+  const auto has = [&](unsigned wanted) { return (set & wanted) == wanted; };
+  return has(dnnl_cpu_isa_avx512_core_vnni) ||
+         (has(dnnl_cpu_isa_avx2_vnni) && !has(dnnl_cpu_isa_avx512_core));
+}
+
 // Casts from these types to f32 are exact, so oneDNN's rounding and saturation do not matter.
 bool has_usable_types(const Step& step) {
   if (step.op == Op::cast) {
@@ -12,9 +20,11 @@ bool has_usable_types(const Step& step) {
     return step.output().type == DataType::f32 &&
            (from == DataType::f16 || from == DataType::u8 || from == DataType::i8);
   }
-  bool usable = true;
+  const bool is_int8 = has_scaled_weights(step) && step.op != Op::transposed_convolution;
+  bool usable = !is_int8 || has_exact_bytes();
   for_each_tensor(step, [&](const Tensor& tensor) {
-    usable &= tensor.type == DataType::f32 && tensor.elements() > 0;
+    const bool is_byte = tensor.grid || tensor.type == DataType::i8;
+    usable &= (tensor.type == DataType::f32 || (is_int8 && is_byte)) && tensor.elements() > 0;
   });
   return usable;
 }

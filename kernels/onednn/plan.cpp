@@ -23,6 +23,19 @@ Layout layout_in(const Tensor& dense, Order order) {
                     .strides = {columns, 1}});
 }
 
+bool append(const PostOps& post_ops, dnnl_alg_kind_t kind, float alpha = 0, float beta = 0) {
+  return dnnl_post_ops_append_eltwise(post_ops.get(), kind, alpha, beta) == dnnl_success;
+}
+
+/// From real values to the steps of a grid, and back.
+bool append_to_steps(const PostOps& post_ops, Grid grid) {
+  return append(post_ops, dnnl_eltwise_linear, 1 / grid.scale, static_cast<float>(grid.zero_point));
+}
+bool append_from_steps(const PostOps& post_ops, Grid grid) {
+  return append(post_ops, dnnl_eltwise_linear, grid.scale,
+                -grid.scale * static_cast<float>(grid.zero_point));
+}
+
 }  // namespace
 
 size_t Plan::reserve(size_t bytes) {
@@ -56,8 +69,9 @@ const_dnnl_memory_desc_t Plan::pass(int slot, const Tensor& tensor) {
 
 const_dnnl_memory_desc_t Plan::bias(int axis, bool as_vector) {
   const Stage& stage = step.epilogue[0];
-  if (step.epilogue.empty() || attempt.most_stages == 0 || stage.function != Function::add ||
-      !stage.operand.varies_only_along(axis) || stage.operand.starts_at(step.output())) {
+  if (step.epilogue.empty() || attempt.most_stages == 0 || has_scaled_weights(step) ||
+      stage.function != Function::add || !stage.operand.varies_only_along(axis) ||
+      stage.operand.starts_at(step.output())) {
     return nullptr;
   }
   Tensor values = stage.operand;
@@ -82,28 +96,61 @@ bool Plan::is_summed_in_place(const Stage& stage) const {
          stage.operand.starts_at(step.output()) && has_strides_of(stage.operand, step.output());
 }
 
+bool Plan::is_post_op(const Stage& stage) const {
+  const bool has_bytes = takes_operand(stage.function) && stage.operand.grid;
+  if (has_bytes) return stage.function == Function::add && !stage.swapped;
+  return algorithm_of(stage) || (grid_of(stage) && has_scaled_weights(step));
+}
+
+// Every scale but the weights' is a post-op, which needs no memory of its own.
+bool Plan::add_scales(const PostOps& post_ops) {
+  const Tensor& given = step.inputs[2];
+  const int axis = step.op == Op::matmul ? given.rank - 1 : 1;
+  if (!given.varies_only_along(axis) || (given.shape[axis] > 1 && given.strides[axis] != 1))
+    return false;
+  Tensor scales = given;
+  scales.rank = 1;
+  scales.shape = {given.shape[axis]};
+  scales.strides = {1};
+  pass(DNNL_ARG_ATTR_SCALES | DNNL_ARG_WEIGHTS, scales);
+  const int outputs = step.op == Op::matmul ? 1 << axis : (step.groups > 1 ? 3 : 1);
+  if (step.inputs[0].grid.zero_point != 0) {
+    pass(zero_point_slot, {.type = DataType::i32, .rank = 1, .shape = {1}, .strides = {1}});
+    if (dnnl_primitive_attr_set_zero_points_mask(attribute.get(), DNNL_ARG_SRC, 0) != dnnl_success)
+      return false;
+  }
+  return dnnl_primitive_attr_set_scales_mask(attribute.get(), DNNL_ARG_WEIGHTS, outputs) ==
+             dnnl_success &&
+         append(post_ops, dnnl_eltwise_linear, step.inputs[0].grid.scale);
+}
+
 bool Plan::append_post_op(const PostOps& post_ops, const Stage& stage, Order order) {
+  if (const Grid grid = grid_of(stage)) {
+    return append_to_steps(post_ops, grid) && append(post_ops, dnnl_eltwise_round) &&
+           append(post_ops, dnnl_eltwise_clip, 0, 255) && append_from_steps(post_ops, grid);
+  }
   const Algorithm algorithm = algorithm_of(stage);
-  if (!algorithm) return false;
-  if (!takes_operand(stage.function)) {
-    return dnnl_post_ops_append_eltwise(post_ops.get(), algorithm.kind, algorithm.alpha,
-                                        algorithm.beta) == dnnl_success;
-  }
+  if (!takes_operand(stage.function))
+    return append(post_ops, algorithm.kind, algorithm.alpha, algorithm.beta);
+  const Grid grid = stage.operand.grid;
   if (!result.scratch_offset && is_summed_in_place(stage)) {
-    return dnnl_post_ops_append_sum(post_ops.get(), 1, 0, dnnl_data_type_undef) == dnnl_success;
+    return dnnl_post_ops_append_sum(post_ops.get(), grid ? grid.scale : 1, grid.zero_point,
+                                    dnnl_data_type_undef) == dnnl_success;
   }
+  if (grid && !append(post_ops, dnnl_eltwise_linear, 1 / grid.scale)) return false;
   const int slot =
       DNNL_ARG_ATTR_MULTIPLE_POST_OP(dnnl_post_ops_len(post_ops.get())) | DNNL_ARG_SRC_1;
   const Tensor operand =
       without_simple_broadcast(stage.operand, innermost_axis(stage.operand, order));
   return dnnl_post_ops_append_binary(post_ops.get(), algorithm.kind, read(slot, operand, order)) ==
-         dnnl_success;
+             dnnl_success &&
+         (!grid || append_from_steps(post_ops, grid));
 }
 
 const_dnnl_memory_desc_t Plan::write(Order order, const Tensor* shaped_as) {
   int last_post_op = taken_stages;
   while (last_post_op < std::min(step.epilogue.size(), attempt.most_stages) &&
-         algorithm_of(step.epilogue[last_post_op])) {
+         is_post_op(step.epilogue[last_post_op])) {
     ++last_post_op;
   }
   // A primitive may write its output before it reads an operand that lies there, except in a sum.
@@ -120,15 +167,18 @@ const_dnnl_memory_desc_t Plan::write(Order order, const Tensor* shaped_as) {
 
   PostOps post_ops;
   dnnl_post_ops_create(Out(post_ops));
+  dnnl_primitive_attr_create(Out(attribute));
+  if (has_scaled_weights(step) && !add_scales(post_ops)) return nullptr;
   for (; taken_stages < last_post_op; ++taken_stages) {
     if (!append_post_op(post_ops, step.epilogue[taken_stages], order)) return nullptr;
   }
-  dnnl_primitive_attr_create(Out(attribute));
+  if (step.output().grid && !append_to_steps(post_ops, step.output().grid)) return nullptr;
   if (dnnl_primitive_attr_set_post_ops(attribute.get(), post_ops.get()) != dnnl_success ||
       dnnl_primitive_attr_set_scratchpad_mode(attribute.get(), dnnl_scratchpad_mode_user) !=
           dnnl_success ||
       // Or an environment variable could lower the precision.
-      dnnl_primitive_attr_set_fpmath_mode(attribute.get(), dnnl_fpmath_mode_strict) !=
+      dnnl_primitive_attr_set_fpmath_mode(
+          attribute.get(), step.may_use_bf16 ? dnnl_fpmath_mode_bf16 : dnnl_fpmath_mode_strict) !=
           dnnl_success) {
     return nullptr;
   }
@@ -162,7 +212,8 @@ bool Plan::add_weights(const Tensor& plain) {
 }
 
 bool Plan::complete() {
-  if (!description) return false;
+  // What runs around a primitive is for f32 only.
+  if (!description || (has_scaled_weights(step) && (has_tail() || !stagings.empty()))) return false;
   // The second is the reorders' word for reference code.
   for (const char* slow : {"ref", "simple:any"}) {
     if (std::strstr(implementation_of(description), slow) != nullptr) return false;

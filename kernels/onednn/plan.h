@@ -37,7 +37,9 @@ class Plan {
     Tensor source;
     Operand target;
   };
-  static constexpr int max_arguments = max_stages + 5;
+  static constexpr int max_arguments = max_stages + 6;
+
+  static constexpr int zero_point_slot = DNNL_ARG_ATTR_ZERO_POINTS | DNNL_ARG_SRC;
 
   Plan(const Step& planned, Attempt tried, dnnl_engine_t on)
       : step(planned), attempt(tried), engine(on) {}
@@ -83,6 +85,8 @@ class Plan {
   size_t reserve(size_t bytes);
   Operand dense(const Tensor& tensor, Order order);
   const_dnnl_memory_desc_t add(int slot, Layout layout, const Operand& operand);
+  bool is_post_op(const Stage& stage) const;
+  bool add_scales(const PostOps& post_ops);
   bool append_post_op(const PostOps& post_ops, const Stage& stage, Order order);
   bool is_summed_in_place(const Stage& stage) const;
   bool add_weights(const Tensor& plain);

@@ -17,12 +17,16 @@ inline pipit_status keep_step(const Step& step, const KernelMemory& memory,
 /// Which steps a kernel for the C++ type T takes.
 using Accepts = bool (*)(const Step& step);
 
+inline bool has_half(const Step& step) {
+  bool found = false;
+  for_each_tensor(step, [&](const Tensor& tensor) { found |= tensor.type == DataType::f16; });
+  return found;
+}
+
 /// For arithmetic: every real operand is of `Type`, as f16 has no CPU kernels.
 template <DataType Type>
 bool computes(const Step& step) {
-  bool has_half = false;
-  for_each_tensor(step, [&](const Tensor& tensor) { has_half |= tensor.type == DataType::f16; });
-  return step.output().type == Type && !has_half;
+  return step.output().type == Type && !has_half(step) && !has_quantized_tensor(step);
 }
 
 /// For ops that only move elements, whatever they mean.

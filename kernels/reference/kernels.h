@@ -21,7 +21,9 @@
   PIPIT_BY_ARITHMETIC_TYPE(X, reduce) PIPIT_BY_ARITHMETIC_TYPE(X, cumulative_sum) \
   PIPIT_BY_ARITHMETIC_TYPE(X, top_k) PIPIT_BY_ARITHMETIC_TYPE(X, scatter) \
   X(convolution) X(transposed_convolution) X(pool) X(softmax) X(log_softmax) X(normalize) \
-  X(rms_normalize) X(resample) X(grid_sample) X(rnn) X(gru) X(lstm)
+  X(rms_normalize) X(resample) X(grid_sample) X(rnn) X(gru) X(lstm) X(convolution_i32) \
+  X(quantized_convolution) X(quantized_matmul) X(quantized_elementwise) X(quantized_pool) \
+  X(quantized_reduce) X(look_up)
 // clang-format on
 
 namespace pipit::reference {

@@ -1,4 +1,4 @@
-// Kernels for ops that are defined on f32 only.
+// Kernels for ops that are defined on f32 only, and the convolution that ConvInteger needs.
 #include "kernels/reference/kernel_of.h"
 #include "kernels/reference/kernels.h"
 #include "kernels/scalar/grid_sample.h"
@@ -18,6 +18,8 @@ constexpr Kernel on_f32(Op op) {
 
 constinit const Kernel pipit_reference_convolution =
     on_f32<scalar::Convolution<false>>(Op::convolution);
+constinit const Kernel pipit_reference_convolution_i32 =
+    kernel_of<scalar::Convolution<false>, int32_t, computes<DataType::i32>>(Op::convolution);
 constinit const Kernel pipit_reference_transposed_convolution =
     on_f32<scalar::Convolution<true>>(Op::transposed_convolution);
 constinit const Kernel pipit_reference_pool = on_f32<scalar::Pool>(Op::pool);

@@ -107,6 +107,13 @@ PIPIT_SCALAR T softplus(T x) {
   return maximum(x, T{0}) + std::log1p(std::exp(-std::abs(x)));
 }
 
+/// The byte that stands for the nearest value of a grid, as a real number. NaN gets 0.
+template <class T>
+PIPIT_SCALAR T steps_on(T scale, T zero_point, T x) {
+  const T steps = std::rint(x / scale) + zero_point;
+  return steps > 0 ? minimum<T>(steps, 255) : 0;
+}
+
 template <class T>
 PIPIT_SCALAR T apply_to_real(const Activation& stage, T x) {
   using enum Function;
@@ -147,6 +154,7 @@ PIPIT_SCALAR T apply_to_real(const Activation& stage, T x) {
     case softplus: return scalar::softplus(x);
     case mish: return x * std::tanh(scalar::softplus(x));
     case nan_to_zero: return is_nan(x) ? T{0} : x;
+    case quantize: return (steps_on(alpha, beta, x) - beta) * alpha;
     default: return x;
   }
 }

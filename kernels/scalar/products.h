@@ -32,6 +32,14 @@ PIPIT_SCALAR typename Memory::Sum dot(const Run& a, const Run& b, int32_t count)
   });
 }
 
+template <class Memory>
+PIPIT_SCALAR void finish_product(const Step& step, typename Memory::Sum sum, const Dims& index) {
+  if constexpr (requires { Memory::has_scales; }) {
+    if (has_scaled_weights(step)) sum *= load_at<Memory>(step.inputs[2], index);
+  }
+  finish_at<Memory>(step, static_cast<typename Memory::Value>(sum), index);
+}
+
 struct Matmul : PerElement {
   template <class Memory, class Team>
   PIPIT_SCALAR static bool run(const Step& step, const Item<Team>& item) {
@@ -41,7 +49,7 @@ struct Matmul : PerElement {
     in_a[column] = in_b[row] = 0;
     const auto sum = dot<Memory>({a, a.offset_of(in_a), a.strides[column]},
                                  {b, b.offset_of(in_b), b.strides[row]}, a.shape[column]);
-    finish_at<Memory>(step, static_cast<typename Memory::Value>(sum), item.index);
+    finish_product<Memory>(step, sum, item.index);
     return true;
   }
 };
@@ -79,13 +87,13 @@ struct Convolution : PerElement {
     const int32_t channel = item.index[1], depth = weights.shape[1];
     const int32_t group = channel / (weights.shape[0] / step.groups);
     typename Memory::Sum sum = 0;
-    for_each_tap<Transposed>(step, item.index,
-                             item.index[0] * input.strides[0] + group * depth * input.strides[1],
-                             channel * weights.strides[0], [&](int32_t pixel, int32_t weight) {
-                               sum += dot<Memory>({input, pixel, input.strides[1]},
-                                                  {weights, weight, weights.strides[1]}, depth);
-                             });
-    finish_at<Memory>(step, static_cast<typename Memory::Value>(sum), item.index);
+    for_each_tap<Transposed>(
+        step, item.index, item.index[0] * input.strides[0] + group * depth * input.strides[1],
+        channel * weights.strides[0], [&](int32_t pixel, int32_t weight) {
+          sum = add(sum, dot<Memory>({input, pixel, input.strides[1]},
+                                     {weights, weight, weights.strides[1]}, depth));
+        });
+    finish_product<Memory>(step, sum, item.index);
     return true;
   }
 };

@@ -77,6 +77,10 @@ HWY_NOINLINE void run_stage(const Epilogue::Later& stage, const Pass pass) {
       return pass.unary([](V x) HWY_ATTR { return hn::IfThenZeroElse(hn::IsNaN(x), x); });
     case sigmoid: return pass.unary([](V x) HWY_ATTR { return sigmoid_times(splat(1), x); });
     case silu: return pass.unary([](V x) HWY_ATTR { return sigmoid_times(x, x); });
+    case quantize:
+      return pass.unary([=](V x) HWY_ATTR {
+        return clamp(hn::Round(quotient_of(x, alpha)), -beta, 255 - beta) * splat(alpha);
+      });
     case relu: return pass.unary([](V x) HWY_ATTR { return hn::Max(splat(0), x); });
     case clip: return pass.unary([=](V x) HWY_ATTR { return clamp(x, alpha, beta); });
     case leaky_relu:
@@ -103,45 +107,6 @@ HWY_NOINLINE void run_stage(const Epilogue::Later& stage, const Pass pass) {
   }
   // NOLINTEND(readability-avoid-return-with-void-value)
 }
-
-/// The plane from a block's corner on.
-HWY_INLINE Plane from_corner(const Plane& plane, const Block& block) {
-  return {plane.data != nullptr ? plane.at(block.row, block.column) : nullptr, plane.row_stride,
-          plane.is_uniform_along_rows};
-}
-
-/// An epilogue's head at the start of a block, copied so that stores cannot make it reload.
-struct Head {
-  float* output = nullptr;
-  ptrdiff_t output_stride = 0;
-  const float* bias = nullptr;
-  const float* residual = nullptr;
-  ptrdiff_t residual_stride = 0;
-  float low = -infinity, high = infinity;
-  bool clamps = false;
-
-  static HWY_INLINE Head of(const Epilogue& epilogue, const Block& block) {
-    return {epilogue.output.at(block.row, block.column),
-            epilogue.output.row_stride,
-            epilogue.bias != nullptr ? epilogue.bias + block.column : nullptr,
-            from_corner(epilogue.residual, block).data,
-            epilogue.residual.row_stride,
-            epilogue.low,
-            epilogue.high,
-            epilogue.clamps()};
-  }
-
-  template <class AnyPart>
-  HWY_INLINE Vector bias_at(ptrdiff_t column, AnyPart part) const {
-    return bias != nullptr ? part.read(bias + column) : splat(0);
-  }
-
-  template <class AnyPart>
-  HWY_INLINE void store_biased(Vector x, ptrdiff_t row, ptrdiff_t column, AnyPart part) const {
-    if (residual != nullptr) x = x + part.read(residual + row * residual_stride + column);
-    part.write(clamps ? clamp(x, low, high) : x, output + row * output_stride + column);
-  }
-};
 
 void run_head(const Head head, const Plane from, int rows, int columns) {
   for_each_row(rows, columns, head.output_stride, [&](ptrdiff_t row) PIPIT_INLINE_LAMBDA {
@@ -175,6 +140,11 @@ void run_passes(const Epilogue& epilogue, const Block& block, const Plane* sourc
       }
     }
   }
+}
+
+void apply(const Epilogue::Later& stage, const Plane& from, const Plane& to, int rows,
+           int columns) {
+  run_stage(stage, Pass{from, to, stage.operand, rows, columns}.joined());
 }
 
 void finish(const Epilogue& epilogue, const Block& block, const Plane& source) {

@@ -5,8 +5,10 @@
 
 #include <bit>
 
-#include "kernels/simd/targets.h"
 #include "runtime/band.h"
+
+#define PIPIT_X86_TARGETS (HWY_SSE2 | HWY_AVX2 | HWY_AVX3)
+#include "kernels/simd/targets.h"
 
 // NOLINTBEGIN(bugprone-suspicious-include,misc-header-include-cycle)
 #undef HWY_TARGET_INCLUDE
@@ -240,7 +242,7 @@ HWY_AFTER_NAMESPACE();
 namespace pipit::simd {
 
 void convert_frame(const scalar::FramePlan& plan, DeviceContext& context) {
-  const auto convert = PIPIT_FOR_CONTEXT(convert_lines, context);
+  const auto convert = PIPIT_FOR_SET(convert_lines, context.instruction_set());
   const int64_t extent = plan.down.extent;
   // The lines that the frame covers take most of the work, so each kind is shared out on its own.
   const int64_t top = std::max(plan.down.offset, 0),

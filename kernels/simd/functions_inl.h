@@ -9,10 +9,6 @@ HWY_INLINE Vector polynomial(Vector x, float constant, Coefficients... higher) {
   }
 }
 
-HWY_INLINE Vector clamp(Vector x, float low, float high) {
-  return hn::Min(splat(high), hn::Max(splat(low), x));
-}
-
 /// Adding this leaves the nearest integer n in the low bits, biased as the exponent of 2^n.
 constexpr float rounder = 0x1.8p23F + 127;
 

@@ -9,11 +9,9 @@ bool has_rows(const Tensor& tensor) {
   return tensor.shape[tensor.rank - 1] == 1 || tensor.strides[tensor.rank - 1] == 1;
 }
 
-bool has_planes(const Step& step) {
+bool has_any_planes(const Step& step) {
   bool suits = has_rows(step.output()) && has_rows(step.inputs[0]);
-  for_each_tensor(step, [&](const Tensor& tensor) {
-    suits &= tensor.type == DataType::f32 && tensor.elements() > 0;
-  });
+  for_each_tensor(step, [&](const Tensor& tensor) { suits &= tensor.elements() > 0; });
   for (const Stage& stage : step.epilogue) {
     suits &= !takes_operand(stage.function) || has_rows(stage.operand) ||
              !stage.operand.varies_along(stage.operand.rank - 1);
@@ -21,13 +19,10 @@ bool has_planes(const Step& step) {
   return suits;
 }
 
-Plane plane_of(const Tensor& tensor, const Dims& index, const Strip& strip) {
-  const int last = tensor.rank - 1;
-  const bool is_in_strip = strip.data != nullptr;
-  return {is_in_strip ? floats_of(strip.data) : floats_of(tensor),
-          last > 0 && tensor.shape[last - 1] > 1 ? tensor.strides[last - 1] : 0,
-          tensor.shape[last] > 1 && tensor.strides[last] == 0,
-          tensor.offset_of(index) - (is_in_strip ? strip.first : 0)};
+bool has_planes(const Step& step) {
+  bool suits = has_any_planes(step);
+  for_each_tensor(step, [&](const Tensor& tensor) { suits &= tensor.type == DataType::f32; });
+  return suits;
 }
 
 Epilogue epilogue_of(const Step& step, const Dims& index, const Strip& strip, bool take_residual) {
@@ -103,6 +98,17 @@ Banding banding_of_rows(const Step& step, int64_t work) {
           .work = work};
 }
 
+Banding banding_of_elements(const Step& step, int64_t work) {
+  if (step.output().rank > 1) return banding_of_rows(step, work);
+  const int64_t count = step.output().elements();
+  return {.input_line = 1,
+          .line = 1,
+          .input_height = count,
+          .height = count,
+          .lines_at_once = 256,
+          .work = work};
+}
+
 Banding banding_of_images(const PixelStep& pixels, int64_t work) {
   const Tensor& output = pixels.step.output();
   return {.input_line = elements_in(pixels.step.inputs[0], pixels.width),
@@ -112,16 +118,6 @@ Banding banding_of_images(const PixelStep& pixels, int64_t work) {
           .height = pixels.output_height,
           .down = pixels.window[0],
           .work = work};
-}
-
-Lines lines_of(const PixelStep& pixels, const Plane& input, int64_t image, int64_t top, int count,
-               int64_t step) {
-  Lines lines{{}, input.row_stride, -pixels.window[1].pad_begin, pixels.width};
-  for (int64_t index = 0, y = top; index < count; ++index, y += step) {
-    if (y >= 0 && y < pixels.height)
-      lines.starts[index] = input.at((image * pixels.height + y) * pixels.width, 0);
-  }
-  return lines;
 }
 
 void pack_columns(const Routines& routines, const Tensor& right, const Dims& matrix, Range columns,

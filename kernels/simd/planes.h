@@ -13,12 +13,22 @@ inline float* floats_of(std::byte* memory) { return reinterpret_cast<float*>(mem
 /// Whether the last axis of `tensor` is adjacent in memory.
 bool has_rows(const Tensor& tensor);
 
-/// Whether every tensor is f32 and not empty, and the output, input 0 and the epilogue are planes
-/// over the last two axes.
+/// Whether no tensor is empty, and the output, input 0 and the epilogue are planes over the last
+/// two axes.
+bool has_any_planes(const Step& step);
+/// Those, and every tensor is f32.
 bool has_planes(const Step& step);
 
 /// The plane at `index`, whose last two coordinates are 0.
-Plane plane_of(const Tensor& tensor, const Dims& index = {}, const Strip& strip = {});
+template <class T = float>
+PlaneOf<T> plane_of(const Tensor& tensor, const Dims& index = {}, const Strip& strip = {}) {
+  const int last = tensor.rank - 1;
+  const bool is_in_strip = strip.data != nullptr;
+  return {reinterpret_cast<T*>(is_in_strip ? strip.data : tensor.data),
+          last > 0 && tensor.shape[last - 1] > 1 ? tensor.strides[last - 1] : 0,
+          tensor.shape[last] > 1 && tensor.strides[last] == 0,
+          tensor.offset_of(index) - (is_in_strip ? strip.first : 0)};
+}
 
 /// A residual is left to the later stages if the kernel's head cannot `take_residual`.
 Epilogue epilogue_of(const Step& step, const Dims& index = {}, const Strip& strip = {},
@@ -47,12 +57,22 @@ void for_each_matrix(Range rows, int64_t height, const Visit& visit) {
 
 /// With a line for each row of the output and input 0.
 Banding banding_of_rows(const Step& step, int64_t work);
+/// The same, but a step of one axis has a line for each element.
+Banding banding_of_elements(const Step& step, int64_t work);
 /// With the lines of the images.
 Banding banding_of_images(const PixelStep& pixels, int64_t work);
 
 /// `count` lines of an image of the input, `step` apart from line `top` on.
-Lines lines_of(const PixelStep& pixels, const Plane& input, int64_t image, int64_t top, int count,
-               int64_t step = 1);
+template <class T>
+LinesOf<T> lines_of(const PixelStep& pixels, const PlaneOf<T>& input, int64_t image, int64_t top,
+                    int count, int64_t step = 1) {
+  LinesOf<T> lines{{}, input.row_stride, -pixels.window[1].pad_begin, pixels.width};
+  for (int64_t index = 0, y = top; index < count; ++index, y += step) {
+    if (y >= 0 && y < pixels.height)
+      lines.starts[index] = input.at((image * pixels.height + y) * pixels.width, 0);
+  }
+  return lines;
+}
 
 /// Writes some columns of a right operand as [depth][whole vectors of columns]. The operand is
 /// [..., columns, depth].

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "kernels/scalar/functions.h"
+#define PIPIT_X86_TARGETS (HWY_SSE2 | HWY_AVX2 | HWY_AVX3)
 #include "kernels/simd/targets.h"
 
 // NOLINTBEGIN(bugprone-suspicious-include,misc-header-include-cycle)
@@ -26,10 +27,15 @@ namespace {
 // clang-format off
 #include "kernels/simd/vector_inl.h"
 #include "kernels/simd/functions_inl.h"
+#include "kernels/simd/head_inl.h"
 #include "kernels/simd/finish_inl.h"
+#include "kernels/simd/tiles_inl.h"
+#include "kernels/simd/float_tile_inl.h"
 #include "kernels/simd/multiply_inl.h"
 #include "kernels/simd/winograd_inl.h"
+#include "kernels/simd/slider_inl.h"
 #include "kernels/simd/slide_inl.h"
+#include "kernels/simd/boxes_inl.h"
 #include "kernels/simd/copy_inl.h"
 #include "kernels/simd/rows_inl.h"
 // clang-format on
@@ -37,6 +43,7 @@ namespace {
 constexpr Routines routines = [] {
   Routines table{geometry};
   table.finish = finish;
+  table.apply = apply;
   table.finish_rest = finish_rest;
   table.multiply = multiply;
   table.multiply_positions = multiply_positions;
@@ -62,7 +69,7 @@ namespace pipit::simd {
 
 const Routines& routines_for(const DeviceContext& context) {
   if (context.is_stand_in()) return outline_of<Routines>(context.instruction_set());
-  return *PIPIT_FOR_CONTEXT(routines, context);
+  return *PIPIT_FOR_SET(routines, context.instruction_set());
 }
 
 }  // namespace pipit::simd

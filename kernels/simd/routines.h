@@ -15,17 +15,19 @@ inline constexpr int tile_rows = 24;
 inline constexpr float infinity = std::numeric_limits<float>::infinity();
 
 /// A matrix whose columns are adjacent, or all the same.
-struct Plane {
-  float* data = nullptr;
+template <class T>
+struct PlaneOf {
+  T* data = nullptr;
   ptrdiff_t row_stride = 0;
   bool is_uniform_along_rows = false;
   /// Of element (0, 0), which lies before `data` in a strip.
   ptrdiff_t offset = 0;
 
-  float* at(ptrdiff_t row, ptrdiff_t column) const {
+  T* at(ptrdiff_t row, ptrdiff_t column) const {
     return data + (offset + row * row_stride + (is_uniform_along_rows ? 0 : column));
   }
 };
+using Plane = PlaneOf<float>;
 
 /// A step's output and epilogue. The usual first stages form the head, which is applied in
 /// registers. The rest are passes over the stored output, while it is in the cache.
@@ -51,17 +53,19 @@ struct Block {
 };
 
 /// The rows of a product's left operand that a block needs.
-struct Left {
+template <class T>
+struct LeftOf {
   /// Evenly spaced rows, unless there are `starts`.
-  const float* data = nullptr;
+  const T* data = nullptr;
   ptrdiff_t row_stride = 0;
   /// A convolution's row comes in one piece for each tap: `starts[tap * tap_stride + row] + shift`.
-  const float* const* starts = nullptr;
+  const T* const* starts = nullptr;
   ptrdiff_t tap_stride = 0, shift = 0;
   int taps = 1;
   /// Of one piece.
   int depth = 0;
 };
+using Left = LeftOf<float>;
 
 /// Floats to fetch into the cache along the way, for later work.
 struct Ahead {
@@ -78,13 +82,15 @@ struct Sweep {
 
 /// Lines of an image that a window moves along. Pixel x of a line is the `first_x` + x of the
 /// window's own count, and reads as zero outside 0 to `width` - 1.
-struct Lines {
+template <class T>
+struct LinesOf {
   static constexpr int most = 16;
   /// Null in the padding.
-  std::array<const float*, most> starts;
+  std::array<const T*, most> starts;
   ptrdiff_t pixel_stride;
   int first_x, width;
 };
+using Lines = LinesOf<float>;
 
 /// Lines of the output. `block` starts at the first one and counts its pixels, which are
 /// `pixel_rows` apart. The others follow `line_rows` apart.
@@ -120,15 +126,18 @@ struct SlideRoutine {
 };
 
 /// to[row] = the reduction of from[row] and the `taps` - 1 rows that follow it `tap_stride` apart.
-struct Fold {
-  Plane from, to;
+template <class From, class To = From>
+struct FoldOf {
+  PlaneOf<From> from;
+  PlaneOf<To> to;
   int rows, columns, taps;
   ptrdiff_t tap_stride;
   /// Sums are multiplied by it.
   float scale;
 };
+using Fold = FoldOf<float>;
 
-/// A strided copy of 4-byte elements, with the innermost axis last.
+/// A strided copy, with the innermost axis last.
 struct Box {
   std::array<int32_t, 3> shape;
   std::array<ptrdiff_t, 3> from_strides, to_strides;
@@ -153,7 +162,9 @@ struct PanelShape {
 /// All that the memory of a kernel depends on, so that any machine can measure it for any other.
 struct Geometry {
   constexpr explicit Geometry(InstructionSet set)
-      : lanes(set == InstructionSet::avx512 ? 16 : (set == InstructionSet::avx2 ? 8 : 4)),
+      : lanes(set == InstructionSet::sse2 || set == InstructionSet::neon
+                  ? 4
+                  : (set == InstructionSet::avx2 ? 8 : 16)),
         registers(set < InstructionSet::avx512 ? 16 : 32) {}
 
   int lanes, registers;
@@ -171,6 +182,9 @@ inline constexpr std::array<WindowAxis, 5> sliding_windows{
 struct Routines : Geometry {
   /// Applies the whole epilogue to a block's values at `source`, and stores them.
   void (*finish)(const Epilogue& epilogue, const Block& block, const Plane& source);
+  /// to = stage(from), with planes that start at the block.
+  void (*apply)(const Epilogue::Later& stage, const Plane& from, const Plane& to, int rows,
+                int columns);
   /// Applies the stages after the head to a block of the output.
   void (*finish_rest)(const Epilogue& epilogue, const Block& block);
   /// Computes the columns of one panel, and stores them through the epilogue's head.

@@ -21,13 +21,7 @@ class Rows : public Planned {
     const int64_t passes = step.epilogue.size() + (step.op == Op::elementwise ? 0 : 3),
                   work = 5 * passes * step.output().elements();
     offer_bands(Fit::preferred,
-                is_one_run() ? Banding{.input_line = 1,
-                                       .line = 1,
-                                       .input_height = columns_,
-                                       .height = columns_,
-                                       .lines_at_once = 256,
-                                       .work = work}
-                             : banding_of_rows(step, work),
+                is_one_run() ? banding_of_elements(step, work) : banding_of_rows(step, work),
                 turns_rows() ? block_size : 0);
   }
 

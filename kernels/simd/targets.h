@@ -1,24 +1,28 @@
-// The instruction sets that vector code is compiled for. Include it before Highway.
+// The instruction sets that a file's vector code is compiled for. Define PIPIT_X86_TARGETS, and
+// include this before Highway.
 #pragma once
 
-#define HWY_DISABLED_TARGETS \
-  (~(HWY_AVX3 | HWY_AVX2 | HWY_SSE2 | HWY_NEON_WITHOUT_AES | HWY_EMU128 | HWY_SCALAR))
+#define HWY_DISABLED_TARGETS (~(PIPIT_X86_TARGETS | HWY_NEON_WITHOUT_AES | HWY_EMU128 | HWY_SCALAR))
 #define HWY_DISABLE_PCLMUL_AES
 
-/// The address of the version of `name` for a context's instruction set.
-#define PIPIT_FOR_CONTEXT(name, context)                                          \
-  pipit::simd::widest_of((context).instruction_set(), &HWY_STATIC_DISPATCH(name), \
-                         HWY_CHOOSE_AVX2(name), HWY_CHOOSE_AVX3(name))
+/// The address of the widest version of `name` that an instruction set can run.
+#define PIPIT_FOR_SET(name, set)                                                                  \
+  pipit::simd::widest_of(set, &HWY_STATIC_DISPATCH(name),                                         \
+                         {HWY_CHOOSE_AVX2(name), HWY_CHOOSE_AVX3(name), HWY_CHOOSE_AVX3_DL(name), \
+                          HWY_CHOOSE_AVX3_ZEN4(name)})
 
 #include "kernels/simd/routines.h"
 
 namespace pipit::simd {
 
+/// `wider` has the x86 sets from AVX2 on, with null for those that are not compiled.
 template <class T>
-T* widest_of(InstructionSet set, T* baseline, std::type_identity_t<T*> avx2,
-             std::type_identity_t<T*> avx512) {
-  T* const found = std::array{baseline, avx2, avx512, baseline}[static_cast<size_t>(set)];
-  return found != nullptr ? found : baseline;
+T* widest_of(InstructionSet set, T* baseline,
+             const std::array<std::type_identity_t<T*>, 4>& wider) {
+  for (auto index = set < InstructionSet::neon ? static_cast<size_t>(set) : 0; index > 0; --index) {
+    if (wider[index - 1] != nullptr) return wider[index - 1];
+  }
+  return baseline;
 }
 
 /// A table of routines that has its geometry and nothing else.

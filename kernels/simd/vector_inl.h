@@ -16,6 +16,20 @@ HWY_INLINE Vector splat(float x) { return hn::Set(floats, x); }
 HWY_INLINE Vector load(const float* from) { return hn::LoadU(floats, from); }
 HWY_INLINE void store(Vector x, float* to) { hn::StoreU(x, floats, to); }
 
+HWY_INLINE Vector clamp(Vector x, float low, float high) {
+  return hn::Min(splat(high), hn::Max(splat(low), x));
+}
+
+/// x / scale, held to 256 either way. NaN gets the lower bound.
+HWY_INLINE Vector quotient_of(Vector x, float scale) {
+  const Vector low = splat(-256 * scale),
+               bounded = hn::Min(hn::IfThenElse(x > low, x, low), splat(256 * scale));
+  if constexpr (!HWY_NATIVE_FMA) return bounded / splat(scale);
+  // One correction gives the last bit, which decides ties, at a third of a division's cost.
+  const Vector inverse = splat(1 / scale), rough = bounded * inverse;
+  return hn::MulAdd(hn::NegMulAdd(rough, splat(scale), bounded), inverse, rough);
+}
+
 /// Whether `x` is from 0 to `size` - 1, in one comparison.
 HWY_INLINE bool is_within(ptrdiff_t x, ptrdiff_t size) {
   return std::bit_cast<size_t>(x) < std::bit_cast<size_t>(size);
@@ -26,6 +40,8 @@ struct Whole {
   static HWY_INLINE Vector read(const float* from) { return load(from); }
   static HWY_INLINE void write(Vector x, float* to) { store(x, to); }
   static HWY_INLINE Vector keep(Vector x, float /*otherwise*/) { return x; }
+  static constexpr size_t count() { return lanes; }
+  static constexpr bool is_whole() { return true; }
 };
 
 /// Up to a vector of what is left of a row.
@@ -42,10 +58,10 @@ class Part {
   HWY_INLINE Vector keep(Vector x, float otherwise) const {
     return hn::IfThenElse(hn::FirstN(floats, count_), x, splat(otherwise));
   }
-
- private:
+  HWY_INLINE size_t count() const { return count_; }
   HWY_INLINE bool is_whole() const { return !has_masks && HWY_LIKELY(count_ == lanes); }
 
+ private:
   size_t count_;
 };
 

@@ -20,7 +20,13 @@ InstructionSet widest_instruction_set() {
   const bool has_avx512 =
       has(saved_state, 0xe0) &&
       has(b, bit_AVX512F | bit_AVX512CD | bit_AVX512DQ | bit_AVX512BW | bit_AVX512VL);
-  return has_avx512 ? InstructionSet::avx512 : InstructionSet::avx2;
+  if (!has_avx512) return InstructionSet::avx2;
+  // All that Ice Lake added, which Highway takes as one.
+  if (!has(c, bit_AVX512VNNI | bit_AVX512VBMI | bit_AVX512VBMI2 | bit_AVX512BITALG |
+                  bit_AVX512VPOPCNTDQ | bit_GFNI | bit_VAES | bit_VPCLMULQDQ))
+    return InstructionSet::avx512;
+  __get_cpuid_count(7, 1, &a, &b, &c, &d);
+  return has(a, bit_AVX512BF16) ? InstructionSet::avx512_bf16 : InstructionSet::avx512_vnni;
 #else
   return InstructionSet::neon;
 #endif

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterable
 from importlib.metadata import version
 from pathlib import Path
 
-from tests.benchmarks import camera
+from tests.benchmarks import camera, lower_precision
 from tests.benchmarks.chart import draw
-from tests.benchmarks.engines import Contest, Report, call, find_models, hold_to_avx2
+from tests.benchmarks.engines import AGREEMENT, Contest, Report, call, find_models, hold_to_avx2
 from tests.benchmarks.peers import PEERS
 from tests.benchmarks.table import Table
 from tests.conformance.runner import BIN
@@ -68,6 +68,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--kernels", help="Pipit's kernel libraries")
     parser.add_argument("--avx2", action="store_true", help="hold Pipit and OpenVINO to AVX2")
+    parser.add_argument(
+        "--precision", choices=AGREEMENT, default="f32", help="int8 takes QDQ files"
+    )
     parser.add_argument("--latency-only", action="store_true")
     parser.add_argument("--camera", action="store_true", help="time frames to boxes instead")
     parser.add_argument("--chart", type=Path, help="an SVG file for the ratios to the best peer")
@@ -82,6 +85,9 @@ def main() -> None:
     peers = ["openvino"] if arguments.avx2 else arguments.peers
     if arguments.avx2:
         hold_to_avx2()
+    if arguments.precision != "f32":
+        lower_precision.compare(arguments, peers)
+        return
     columns = ["Pipit", *peers, "best peer / Pipit", "Pipit / floor", "on reference kernels"]
     latencies = {n: Table(f"Median ms, threads: {n}", *columns) for n in arguments.threads}
     footprint = Table(

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import onnx
 
+from tests.benchmarks.qdq import quantized
 from tests.conformance.runner import BIN, error_of
 
 MODELS = BIN.parent / "models"
@@ -28,8 +29,8 @@ CORPUS_MODELS = (
     "ppocr_rec_en",
     "vittrack",
 )
-# Peers reorder sums too, and some of these networks amplify that.
-AGREEMENT = 1e-3
+# Peers reorder sums and round too, and networks with random weights amplify that.
+AGREEMENT = {"f32": 1e-3, "bf16": 0.2, "int8": 0.5}
 Report = dict[str, Any]
 
 
@@ -39,12 +40,13 @@ def call(*words: object) -> str:
     ).stdout
 
 
-def find_models(names: list[str]) -> list[Path]:
+def find_models(names: list[str], with_corpus: bool = True) -> list[Path]:
     if not (MODELS / "unet.onnx").exists():
         call(sys.executable, "-m", "tests.benchmarks.standard_models", MODELS)
     corpus = [CORPUS / "models" / f"{name}.onnx" for name in CORPUS_MODELS if CORPUS.exists()]
     suite = {model.stem: model for model in [*sorted(MODELS.glob("*.onnx")), *corpus]}
-    return [suite.get(name, Path(name)) for name in names or suite]
+    defaults = [name for name in suite if with_corpus or name not in CORPUS_MODELS]
+    return [suite.get(name, Path(name)) for name in names or defaults]
 
 
 def hold_to_avx2() -> None:
@@ -75,8 +77,15 @@ def make_feed(model: Path) -> dict[str, np.ndarray]:
 class Contest:
     """`engines` are Pipit, and those of the peers that run the model and agree with it."""
 
-    def __init__(self, model: Path, folder: Path, peers: list[str], kernels: str | None) -> None:
-        self.model, self.folder = model, folder
+    def __init__(
+        self,
+        model: Path,
+        folder: Path,
+        peers: list[str],
+        kernels: str | None,
+        precision: str = "f32",
+    ) -> None:
+        self.model, self.folder, self.agreement = model, folder, AGREEMENT[precision]
         self.own_flags = ["--kernels", kernels] if kernels else []
         feed = make_feed(model)
         np.savez(folder / "inputs.npz", allow_pickle=False, **feed)
@@ -84,7 +93,10 @@ class Contest:
         for file, value in zip(files, feed.values(), strict=True):
             np.save(file, value)
         shapes = [f"--shape={key}={'x'.join(map(str, value.shape))}" for key, value in feed.items()]
-        call(BIN / "pipit", "compile", model, "-o", folder / "model.pipit", *shapes)
+        if precision == "int8":
+            self.model = quantized(model, feed)
+        shapes += ["--devices=cpu", *["--precision=bf16"] * (precision == "bf16")]
+        call(BIN / "pipit", "compile", self.model, "-o", folder / "model.pipit", *shapes)
         call(BIN / "pipit", "run", folder / "model.pipit", *files, "-o", folder, *self.own_flags)
         self.engines = ["pipit", *(peer for peer in peers if peer != "ncnn")]
         if "ncnn" in peers and self.convert_for_ncnn(feed):
@@ -104,7 +116,7 @@ class Contest:
             )
             if done.returncode:
                 return False
-        return self.difference_from("ncnn") <= AGREEMENT
+        return self.difference_from("ncnn") <= self.agreement
 
     def difference_from(self, peer: str) -> float:
         worst = 0.0
@@ -124,7 +136,7 @@ class Contest:
 
     def time(self, engine: str, *flags: object) -> Report:
         report = json.loads(call(*self.command_of(engine), *flags))
-        if engine != "pipit" and (error := self.difference_from(engine)) > AGREEMENT:
+        if engine != "pipit" and (error := self.difference_from(engine)) > self.agreement:
             sys.exit(f"{self.model.stem}: Pipit and {engine} differ by {error:.1e}")
         return dict(report)
 

@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import json
+import os
 import re
 import statistics
 import time
@@ -35,7 +36,7 @@ def load_openvino(model: Path, feed: Feed, threads: int, streams: int) -> list[R
     settings = {
         "INFERENCE_NUM_THREADS": threads * streams,
         "NUM_STREAMS": streams,
-        "INFERENCE_PRECISION_HINT": "f32",
+        "INFERENCE_PRECISION_HINT": os.environ.get("OPENVINO_PRECISION", "f32"),
     }
     compiled = core.compile_model(network, "CPU", settings)
 

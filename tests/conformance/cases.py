@@ -8,8 +8,7 @@ import onnx
 from tests.conformance.runner import Runner, error_of
 
 FOLDER = Path(__file__).with_name("cases")
-INT8_CASE = FOLDER / "int8_no_saturation"
-FLOAT_CASES = sorted({model.parent for model in FOLDER.glob("*/model.onnx")} - {INT8_CASE})
+CASES = sorted(model.parent for model in FOLDER.glob("*/model.onnx"))
 
 
 def worst_error(runner: Runner, folder: Path) -> float:

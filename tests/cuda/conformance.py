@@ -8,7 +8,7 @@ TOLERANCES = {"f32": 1e-4, "f16": 2e-2}
 
 def check_cases(precision: str) -> list[str]:
     with Runner(CUDA_TARGETS, precision) as runner:
-        errors = {folder.name: cases.worst_error(runner, folder) for folder in cases.FLOAT_CASES}
+        errors = {folder.name: cases.worst_error(runner, folder) for folder in cases.CASES}
     return [
         f"{name}: {error:.1e}" for name, error in errors.items() if error > TOLERANCES[precision]
     ]

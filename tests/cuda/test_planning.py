@@ -4,14 +4,14 @@ import os
 
 import pytest
 
-from tests.conformance.cases import FLOAT_CASES
+from tests.conformance.cases import CASES
 from tests.cuda.plan_models import GPUS, plan
 
 
 def test_the_cases_get_plans_on_every_gpu(tmp_path):
     models = [
         folder / "model.onnx"
-        for folder in FLOAT_CASES
+        for folder in CASES
         if "conv3d" in folder.name or "residual" in folder.name
     ]
     assert [problem for model in models for problem in plan(model, [], tmp_path)] == []

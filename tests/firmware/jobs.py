@@ -68,7 +68,7 @@ def tricky_cases(folder: Path) -> list[Job]:
             tensors_in(case, "input"),
             tensors_in(case, "output"),
         )
-        for case in cases.FLOAT_CASES
+        for case in cases.CASES
     ]
 
 
@@ -87,7 +87,6 @@ def corpus(folder: Path) -> list[Job]:
             job.tolerance,
         )
         for name, job in corpus_jobs(SHARED / "corpus", set())
-        if "int8" not in name
     ]
 
 

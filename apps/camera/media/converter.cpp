@@ -9,8 +9,6 @@ extern "C" {
 
 namespace pipit::camera {
 
-void Converter::Release::operator()(AVFilterGraph* graph) const { avfilter_graph_free(&graph); }
-
 Frame Converter::convert(const AVFrame& frame, const std::string& filters) {
   const std::string doing = "cannot convert a frame";
   const std::string description = fmt::format(

@@ -2,8 +2,9 @@
 
 #include "apps/camera/media/ffmpeg.h"
 
-struct AVFilterGraph;
-struct AVFilterContext;
+extern "C" {
+#include <libavfilter/avfilter.h>
+}
 
 namespace pipit::camera {
 
@@ -13,12 +14,8 @@ class Converter {
   Frame convert(const AVFrame& frame, const std::string& filters);
 
  private:
-  struct Release {
-    void operator()(AVFilterGraph* graph) const;
-  };
-
   std::string description_;
-  std::unique_ptr<AVFilterGraph, Release> graph_;
+  std::unique_ptr<AVFilterGraph, Releaser<avfilter_graph_free>> graph_;
   AVFilterContext *input_ = nullptr, *output_ = nullptr;
 };
 

@@ -68,6 +68,7 @@ std::optional<double> uniform_value(const Value& x) {
 Value cast(const Value& x, DataType type) {
   if (x.type() == type) return x;
   if (const Constant* constant = x.constant()) return Value(constant->converted(type));
+  if (type == DataType::f32 && x.reading({})) return x.reading({});
   if (const Node* earlier = made_by(x, Op::cast)) {
     const Value& source = earlier->inputs[0];
     const bool was_exact =
@@ -114,6 +115,10 @@ Value apply(Function function, const Value& a, const Value& b) {
 
 Value apply(Function function, const Value& a, double b) {
   return apply(function, a, scalar_of(b, a.type()));
+}
+
+Value rounded(const Value& x, Grid grid) {
+  return x->grid == grid ? x : apply(rounding_to(grid), x);
 }
 
 Value compare(Function function, const Value& a, const Value& b) {

@@ -20,6 +20,8 @@ Value apply(const Activation& activation, const Value& x);
 Value apply(Function function, const Value& x);
 Value apply(Function function, const Value& a, const Value& b);
 Value apply(Function function, const Value& a, double b);
+/// The nearest values on `grid`.
+Value rounded(const Value& x, Grid grid);
 /// `function` is equal, less or less_equal. The result is boolean.
 Value compare(Function function, const Value& a, const Value& b);
 Value logical_not(const Value& x);

@@ -25,9 +25,14 @@ Constant Constant::borrow(const Tensor& tensor) {
   const auto list = [&](const Dims& dims) {
     return Shape(dims.begin(), dims.begin() + tensor.rank);
   };
-  return {tensor.type,
-          {list(tensor.shape), list(tensor.strides)},
-          {std::shared_ptr<void>(), tensor.data}};
+  Constant view{tensor.type,
+                {list(tensor.shape), list(tensor.strides)},
+                {std::shared_ptr<void>(), tensor.data}};
+  if (!tensor.grid) return view;
+  std::vector<float> reals = view.values<float>();
+  for (float& value : reals)
+    value = (value - static_cast<float>(tensor.grid.zero_point)) * tensor.grid.scale;
+  return of(reals, view.layout.shape);
 }
 
 Tensor Constant::as_tensor() const {

@@ -15,6 +15,7 @@ constexpr DataType data_type_of() {
   if constexpr (std::is_same_v<T, int32_t>) return DataType::i32;
   if constexpr (std::is_same_v<T, int64_t>) return DataType::i64;
   if constexpr (std::is_same_v<T, uint64_t>) return DataType::u64;
+  if constexpr (std::is_same_v<T, int8_t>) return DataType::i8;
   if constexpr (std::is_same_v<T, uint8_t>) return DataType::u8;
 }
 
@@ -29,7 +30,7 @@ struct Constant {
   /// Copies row-major `bytes`, and refuses the wrong number of them.
   static Constant from_bytes(DataType type, const Shape& shape, std::span<const std::byte> bytes);
 
-  /// A view of memory that the caller keeps alive.
+  /// A view of memory that the caller keeps alive. A quantized tensor is converted to f32.
   static Constant borrow(const Tensor& tensor);
 
   template <class T>

@@ -1,5 +1,6 @@
 #include "apps/compiler/graph/emit.h"
 
+#include "apps/compiler/graph/arithmetic.h"
 #include "apps/compiler/graph/evaluate.h"
 #include "apps/compiler/graph/refusal.h"
 #include "schema/step_rules.h"
@@ -50,6 +51,21 @@ void fold_step(const Node& node) {
   evaluate(node.as_step([](const Value& value) { return known(value).as_tensor(); }));
 }
 
+Grid grid_after(const Node& node) {
+  if (node.kind == Kind::concat) {
+    Grid shared;
+    for (const Value& part : node.inputs) {
+      if (uniform_value(part) == 0.0) continue;
+      if (!part->grid || (shared && part->grid != shared)) return {};
+      shared = part->grid;
+    }
+    return shared;
+  }
+  if (node.is_view() || (node.is(Op::pool) && node.attributes.reduction == Reduction::maximum))
+    return node.inputs[0]->grid;
+  return node.epilogue.empty() ? Grid{} : grid_of(node.epilogue.back());
+}
+
 }  // namespace
 
 Value new_output(DataType type, const Shape& shape) {
@@ -61,6 +77,7 @@ Values emit(Node node) {
   if (node.kind == Kind::step) check_rule(node);
   Values outputs = node.outputs;
   if (node.is_view()) outputs[0]->quantization = node.inputs[0]->quantization;
+  outputs[0]->grid = grid_after(node);
   if (outputs[0].elements() == 0) {
     for (const Value& output : outputs) {
       require(output.elements() == 0, "{} of an empty tensor is not supported",

@@ -51,7 +51,7 @@ void Graph::for_each_result(const std::function<void(Value&)>& visit) {
   for (State& state : states) visit(state.next);
 }
 
-void Graph::rewrite(Rule rule) {
+void Graph::rewrite(const Rule& rule) {
   std::unordered_map<const ValueInfo*, Value> replacements;
   const auto update = [&](Value& value) {
     if (const auto found = replacements.find(value.identity()); found != replacements.end()) {

@@ -12,10 +12,19 @@ namespace pipit::compiler {
 
 class Graph;
 struct Node;
+struct ValueInfo;
 
 struct Quantization {
   float scale = 1;
   int32_t zero_point = 0;
+
+  bool operator==(const Quantization&) const = default;
+};
+
+/// An f32 value that equals some integers when they are read with a scale and a zero point.
+struct Reading {
+  Quantization of;
+  std::shared_ptr<ValueInfo> real;
 };
 
 struct ValueInfo {
@@ -30,6 +39,10 @@ struct ValueInfo {
   /// The ONNX tensor that it equals, if any.
   std::string name;
   std::optional<Quantization> quantization;
+  /// The grid that all of an f32 value's elements are known to lie on, if any.
+  Grid grid;
+  /// Lets the importer pass over the integers of a quantized graph, which are then pruned.
+  Reading reading;
 };
 
 /// A handle to a tensor that, once made, never changes its meaning. It may be null.
@@ -39,6 +52,16 @@ class Value {
   explicit Value(ValueInfo info) : info_(std::make_shared<ValueInfo>(std::move(info))) {}
   explicit Value(const Constant& constant)
       : Value(ValueInfo{constant.type, constant.layout.shape, constant}) {}
+
+  /// The reading of integers under `quantization`, or null if none is known.
+  Value reading(Quantization quantization) const {
+    Value real;
+    if (info_->reading.of == quantization) real.info_ = info_->reading.real;
+    return real;
+  }
+  void set_reading(Quantization quantization, const Value& real) const {
+    info_->reading = {quantization, real.info_};
+  }
 
   explicit operator bool() const { return info_ != nullptr; }
   ValueInfo* operator->() const { return info_.get(); }
@@ -138,7 +161,7 @@ struct State {
 
 /// Gives what replaces output 0 of a node, or null to keep the node. It builds new values and
 /// changes none, so no rule can damage a tensor that something else still reads.
-using Rule = Value (*)(const Node& node);
+using Rule = std::function<Value(const Node& node)>;
 
 class Graph {
  public:
@@ -153,7 +176,7 @@ class Graph {
   void append(Node node);
 
   /// Applies `rule` to each node in turn, and prunes.
-  void rewrite(Rule rule);
+  void rewrite(const Rule& rule);
 
   /// Drops the nodes that no output needs, and counts uses.
   void prune();

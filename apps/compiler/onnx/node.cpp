@@ -152,6 +152,13 @@ void OnnxNode::ignore(std::initializer_list<std::string_view> names) {
   for (const std::string_view name : names) read_attributes_.emplace(name);
 }
 
+void OnnxNode::replace_inputs(const Values& values) {
+  refuse_unread_inputs();
+  read_inputs_.clear();
+  inputs_.clear();
+  for (const Value& value : values) inputs_.push_back(value ? Entry::of(value) : Entry{});
+}
+
 const AttributeMap& OnnxNode::take_attributes() {
   for (const auto& [name, attribute] : attributes_) read_attributes_.insert(name);
   return attributes_;
@@ -161,6 +168,10 @@ void OnnxNode::refuse_unread() const {
   for (const auto& [name, attribute] : attributes_) {
     require(read_attributes_.contains(name), "attribute {} is not supported", name);
   }
+  refuse_unread_inputs();
+}
+
+void OnnxNode::refuse_unread_inputs() const {
   for (int index = 0; index < input_count(); ++index) {
     require(!has_input(index) || read_inputs_.contains(index), "input {} is not supported", index);
   }

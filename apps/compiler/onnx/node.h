@@ -70,6 +70,8 @@ class OnnxNode {
   /// For attributes that cannot change the result of inference.
   void ignore(std::initializer_list<std::string_view> names);
   void ignore_input(int index) { read_inputs_.insert(index); }
+  /// Lets a quantized op go on as its float twin, which reads these in place of its own inputs.
+  void replace_inputs(const Values& values);
   /// Hands every attribute to a function body.
   const AttributeMap& take_attributes();
   void refuse_unread() const;
@@ -79,6 +81,7 @@ class OnnxNode {
   Entry as_entry(const Value& output) const;
 
  private:
+  void refuse_unread_inputs() const;
   const onnx::AttributeProto* find(std::string_view name, int type, bool is_optional);
 
   const onnx::NodeProto& proto_;

@@ -24,6 +24,12 @@ void fuse_epilogues(Graph& graph);
 /// Turns a transposed convolution whose windows do not overlap into a pointwise one and a copy.
 void split_upsampling(Graph& graph);
 
+/// Drops a rounding to the grid that a value is on, and moves others above concats, views and max
+/// pools.
+void hoist_rounding(Graph& graph);
+/// Turns element-wise arithmetic from one grid to another into a table of 256 values. For the CPU.
+void tabulate(Graph& graph);
+
 inline void optimize(Graph& graph) {
   for (const auto pass :
        {fuse_activations, fuse_normalizations, sink_views, fold_padding, fold_scales,

@@ -24,7 +24,7 @@ bool is_per_channel_constant(const Value& operand) {
 }
 
 // Each tap becomes a run of output channels, and a copy deals the runs out to their pixels.
-Value split(const Node& node) {
+Value split_taps(const Node& node) {
   const auto suits = [](const StageOf<Value>& stage) {
     return !stage.operand || is_per_channel_constant(stage.operand);
   };
@@ -51,6 +51,6 @@ Value split(const Node& node) {
 
 }  // namespace
 
-void split_upsampling(Graph& graph) { graph.rewrite(split); }
+void split_upsampling(Graph& graph) { graph.rewrite(split_taps); }
 
 }  // namespace pipit::compiler

@@ -85,11 +85,7 @@ class Assigner {
       if (stored.strides[axis] == 0) stored.shape[axis] = std::min<int64_t>(stored.shape[axis], 1);
     }
     const auto [entry, is_new] = constants_.try_emplace({constant.buffer, stored, order});
-    if (is_new) {
-      Constant contents = constant.viewed(stored).in_order(order);
-      entry->second = schedule_.add_buffer(Role::constant, constant.type, contents.layout);
-      schedule_.buffers.back().contents = std::move(contents);
-    }
+    if (is_new) entry->second = schedule_.add_constant(constant.viewed(stored).in_order(order));
     return view(entry->second, layout_of(entry->second).broadcast(constant.layout.shape));
   }
 
@@ -108,7 +104,8 @@ class Assigner {
 
   int copied(int tensor, const Axes& order, Role role = Role::temporary) {
     const int result = schedule_.add_buffer(role, schedule_.buffer_of(tensor).type,
-                                            Layout::dense(layout_of(tensor).shape, order));
+                                            Layout::dense(layout_of(tensor).shape, order),
+                                            schedule_.buffer_of(tensor).grid);
     copy(tensor, result);
     return result;
   }
@@ -197,6 +194,7 @@ class Assigner {
   void place_step(const Node& node) {
     const Axes order = order_of_step(node);
     ScheduledStep step{{.op = node.op, .attributes = node.attributes, .sources = node.sources}};
+    step.input_grid = node.inputs[0]->grid;
     for (int index = 0; index < std::ssize(node.inputs); ++index)
       step.inputs.push_back(read_input(node, index, order));
     for (const auto& stage : node.epilogue) {
@@ -206,7 +204,8 @@ class Assigner {
     for (const Value& output : node.outputs) {
       const Layout layout = Layout::dense(
           output.shape(), output.rank() == std::ssize(order) ? order : row_major(output));
-      step.outputs.push_back(schedule_.add_buffer(Role::temporary, output.type(), layout));
+      step.outputs.push_back(
+          schedule_.add_buffer(Role::temporary, output.type(), layout, output->grid));
       placed_[output.identity()] = step.outputs.back();
       makers_[output.identity()] = schedule_.steps.size();
     }
@@ -217,7 +216,7 @@ class Assigner {
     const Value& output = node.output();
     const Axes order = wanted_order(output).value_or(order_of_operands(node));
     const Layout layout = Layout::dense(output.shape(), order);
-    const int whole = schedule_.add_buffer(Role::temporary, output.type(), layout),
+    const int whole = schedule_.add_buffer(Role::temporary, output.type(), layout, output->grid),
               axis = node.attributes.axis;
     int64_t start = 0;
     for (const Value& part : node.inputs) {
@@ -241,7 +240,7 @@ class Assigner {
     }
     Layout target = Layout::dense(output.shape(), wanted_order(output).value_or(row_major(output)));
     if (!target.reshaped(input.shape())) target = Layout::row_major(output.shape());
-    const int whole = schedule_.add_buffer(Role::temporary, output.type(), target);
+    const int whole = schedule_.add_buffer(Role::temporary, output.type(), target, output->grid);
     copy(from, view(whole, target.reshaped(input.shape()).value()));
     placed_[output.identity()] = whole;
   }

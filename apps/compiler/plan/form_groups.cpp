@@ -11,12 +11,15 @@ constexpr uint64_t least_windowed_bytes = 256 << 10;
 constexpr double most_overlap = 0.08;
 
 bool can_run_by_bands(const Schedule& schedule, const ScheduledStep& step) {
-  if (schedule.buffer_of(step.outputs[0]).type != DataType::f32) return false;
+  if (schedule.buffer_of(step.outputs[0]).type != DataType::f32 &&
+      !schedule.tensors[step.outputs[0]].grid)
+    return false;
   switch (step.op) {
     case Op::convolution:
     case Op::pool: return step.attributes.window.size() == 2;
     case Op::copy:
     case Op::elementwise:
+    case Op::look_up:
     case Op::matmul:
     case Op::softmax:
     case Op::normalize:
@@ -28,11 +31,12 @@ bool can_run_by_bands(const Schedule& schedule, const ScheduledStep& step) {
 uint64_t weight_bytes(const Schedule& schedule, const ScheduledStep& step) {
   if (!has_weights(step.op)) return 0;
   const Shape& shape = schedule.tensors[step.inputs[1]].layout.shape;
-  if (step.op == Op::matmul) return sizeof(float) * shape.back() * shape[shape.size() - 2];
+  const size_t bytes = element_bytes(schedule.buffer_of(step.inputs[1]).type);
+  if (step.op == Op::matmul) return bytes * shape.back() * shape[shape.size() - 2];
   // As Winograd's transform has them.
   const WindowAxis& down = step.attributes.window[0];
-  const bool grows = down.size == 3 && down.stride == 1 && step.attributes.groups == 1;
-  return sizeof(float) * element_count(shape) * (grows ? 4 : 1);
+  const bool grows = down.size == 3 && down.stride == 1 && step.attributes.groups == 1 && bytes > 1;
+  return bytes * element_count(shape) * (grows ? 4 : 1);
 }
 
 /// The share of its input's lines that both halves of the step's output read.
@@ -43,14 +47,13 @@ double overlap_of(const Schedule& schedule, const ScheduledStep& step) {
          static_cast<double>(schedule.tensors[step.inputs[0]].layout.shape[2]);
 }
 
-/// The bytes of the lines of a step's input that one line of its output reads, and of those that
-/// each further line adds.
-std::pair<uint64_t, uint64_t> window_bytes(const Schedule& schedule, const ScheduledStep& step) {
+/// The bytes of the lines of a step's input that two lines of its output read.
+uint64_t window_bytes(const Schedule& schedule, const ScheduledStep& step) {
+  if (!is_windowed(step.op)) return 0;
   const Shape& shape = schedule.tensors[step.inputs[0]].layout.shape;
-  if (!is_windowed(step.op)) return {};
   const WindowAxis& down = step.attributes.window[0];
-  const uint64_t line = sizeof(float) * shape[1] * shape[3];
-  return {line * down.span(), line * down.stride};
+  return element_bytes(schedule.buffer_of(step.inputs[0]).type) * shape[1] * shape[3] *
+         (down.span() + down.stride);
 }
 
 /// Whether `reader`'s input 0 is all that `writer` makes, and nothing else touches that.
@@ -97,8 +100,7 @@ void form_groups(Schedule& schedule) {
       const double more = overlap_of(schedule, step);
       weights += weight_bytes(schedule, step);
       overlap += more;
-      const auto [window, further] = window_bytes(schedule, step);
-      strips += window + further;
+      strips += window_bytes(schedule, step);
       if (end - first > 1 && strips > most_strip_bytes) break;
       if (weights > most_weight_bytes || overlap > most_overlap ||
           (more > 0 && schedule.buffer_of(step.inputs[0]).bytes() < least_windowed_bytes))

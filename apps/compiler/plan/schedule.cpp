@@ -13,10 +13,16 @@ int Schedule::add_tensor(int buffer, Layout layout) {
   return buffers[buffer].tensors.emplace_back(static_cast<int>(tensors.size()) - 1);
 }
 
-int Schedule::add_buffer(Role role, DataType type, const Layout& dense_layout) {
-  buffers.push_back({role, type, element_count(dense_layout.shape)});
+int Schedule::add_buffer(Role role, DataType type, const Layout& dense_layout, Grid grid) {
+  buffers.push_back({role, type, element_count(dense_layout.shape), {}, grid});
   return add_tensor(static_cast<int>(buffers.size()) - 1,
                     {dense_layout.shape, dense_layout.strides});
+}
+
+int Schedule::add_constant(const Constant& dense) {
+  const int tensor = add_buffer(Role::constant, dense.type, dense.layout);
+  buffers.back().contents = dense;
+  return tensor;
 }
 
 Storage Schedule::storage_of(const Buffer& buffer) const {

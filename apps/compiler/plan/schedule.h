@@ -13,6 +13,8 @@ struct Buffer {
   int64_t elements = 0;
   /// Dense, for the role of constant.
   Constant contents;
+  /// That its f32 values lie on, if any. It holds until buffers merge.
+  Grid grid;
   /// Every tensor that views it. None once it has moved into another buffer.
   std::vector<int> tensors;
   /// In bytes, from the start of its region.
@@ -24,12 +26,16 @@ struct Buffer {
 struct PlacedTensor {
   int buffer = 0;
   Layout layout;
+  /// If it is quantized.
+  Grid grid;
 };
 
 struct ScheduledStep : Computation<int> {
   /// The ONNX tensor that the step completes, if one survives fusion.
   std::string result_name;
   int result = -1;
+  /// That input 0 lies on, if any.
+  Grid input_grid;
 
   std::vector<int> tensors() const;
 };
@@ -60,7 +66,8 @@ struct Schedule {
 
   int add_tensor(int buffer, Layout layout);
   /// A new buffer, and the tensor that covers it.
-  int add_buffer(Role role, DataType type, const Layout& dense_layout);
+  int add_buffer(Role role, DataType type, const Layout& dense_layout, Grid grid = {});
+  int add_constant(const Constant& dense);
 
   const Buffer& buffer_of(int tensor) const { return buffers[tensors[tensor].buffer]; }
   Storage storage_of(const Buffer& buffer) const;
@@ -88,8 +95,12 @@ constexpr bool is_windowed(Op op) {
 Schedule assign_layouts(const Graph& graph);
 /// Lets steps write straight to where their result would be copied: a concat's slot, an output.
 void elide_copies(Schedule& schedule);
-/// Stores in f16 what convolutions and matrix products read, so that they use tensor cores.
-void use_half_precision(Schedule& schedule);
+/// Stores as bytes what lies on a grid, and as i8 the weights that do. It comes before buffers
+/// merge.
+void use_int8(Schedule& schedule);
+/// Stores in f16 what convolutions and matrix products read, so that they use tensor cores: all of
+/// them, or those of a quantized input.
+void use_half_precision(Schedule& schedule, bool is_for_all);
 /// Marks the runs of steps that gain from running band by band.
 void form_groups(Schedule& schedule);
 /// Lets a step overwrite an operand that nothing reads afterwards.

@@ -19,6 +19,17 @@ bool is_product(const Schedule& schedule, const ScheduledStep& step) {
   return has_weights(step.op) && std::ranges::all_of(step.inputs, fits_half);
 }
 
+/// Whether f16 keeps each step of a quantized input, and of weights of 8 bits, to 11 bits.
+bool has_exact_halves(const Schedule& schedule, const ScheduledStep& step) {
+  constexpr float least_step = 0x1p-14F;
+  const float scale = step.input_grid.scale;
+  if (!has_weights(step.op) || scale < least_step || scale > 256) return false;
+  const Buffer& weights = schedule.buffer_of(step.inputs[1]);
+  return weights.role == Role::constant &&
+         std::ranges::any_of(weights.contents.values<float>(),
+                             [](float value) { return std::abs(value) >= 127 * least_step; });
+}
+
 /// Ops that move or average elements, and so are as exact on f16 as their reader needs.
 bool passes_half_on(const ScheduledStep& step) {
   const bool averages = step.op == Op::reduce && step.attributes.reduction == Reduction::mean;
@@ -54,7 +65,7 @@ class Narrower {
 
   /// `tensor` as f16: itself, a converted constant, or the result of a new step.
   int narrowed(int tensor) {
-    const auto [buffer, layout] = schedule_.tensors[tensor];
+    const auto [buffer, layout, grid] = schedule_.tensors[tensor];
     if (schedule_.buffers[buffer].type == DataType::f16) return tensor;
     if (schedule_.buffers[buffer].role == Role::constant)
       return schedule_.add_tensor(narrowed_constant(buffer), layout);
@@ -70,9 +81,7 @@ class Narrower {
     const auto [entry, is_new] =
         constants_.try_emplace(buffer, static_cast<int>(schedule_.buffers.size()));
     if (is_new) {
-      const Constant contents = schedule_.buffers[buffer].contents.converted(DataType::f16);
-      schedule_.add_buffer(Role::constant, DataType::f16, contents.layout);
-      schedule_.buffers.back().contents = contents;
+      schedule_.add_constant(schedule_.buffers[buffer].contents.converted(DataType::f16));
     }
     return entry->second;
   }
@@ -83,9 +92,11 @@ class Narrower {
 
 }  // namespace
 
-void use_half_precision(Schedule& schedule) {
+void use_half_precision(Schedule& schedule, bool is_for_all) {
   std::vector<bool> products;
-  for (const ScheduledStep& step : schedule.steps) products.push_back(is_product(schedule, step));
+  for (const ScheduledStep& step : schedule.steps)
+    products.push_back((is_for_all || has_exact_halves(schedule, step)) &&
+                       is_product(schedule, step));
   const std::vector<bool> chosen = choose_buffers(schedule, products);
   for (size_t index = 0; index < chosen.size(); ++index) {
     if (chosen[index]) schedule.buffers[index].type = DataType::f16;

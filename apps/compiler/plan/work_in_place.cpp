@@ -11,12 +11,20 @@ bool is_bias(const Schedule& schedule, const ScheduledStep& step, int operand) {
 
 /// The operand that kernels read at an element before they write it, and nowhere else; or -1.
 int candidate_of(const Schedule& schedule, const ScheduledStep& step) {
-  if (step.op == Op::elementwise || step.op == Op::softmax) return step.inputs[0];
+  if (step.op == Op::elementwise || step.op == Op::softmax || step.op == Op::look_up)
+    return step.inputs[0];
   // cuDNN and cuBLAS promise nothing about an operand under their output.
   if (schedule.device != Device::cpu) return -1;
   // The other kernels gather their sums in the output.
   if ((step.op != Op::convolution && step.op != Op::matmul) || step.attributes.groups > 1)
     return -1;
+  // An int8 product stores nothing until its last stage.
+  if (schedule.buffer_of(step.inputs[1]).type == DataType::i8) {
+    const auto found = std::ranges::find_if(step.epilogue, [&](const auto& stage) {
+      return stage.operand >= 0 && schedule.tensors[stage.operand].grid;
+    });
+    return found != step.epilogue.end() ? found->operand : -1;
+  }
   // Stages after the bias and the residual may run on the stored output.
   for (int index = 0; index < std::min<int>(std::ssize(step.epilogue), 2); ++index) {
     const auto& stage = step.epilogue[index];

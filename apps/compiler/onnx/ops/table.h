@@ -44,7 +44,12 @@ void add_window_ops(OpTable& table);
 void add_resize_ops(OpTable& table);
 void add_recurrent_ops(OpTable& table);
 void add_quantization_ops(OpTable& table);
+void add_quantized_layers(OpTable& table);
 void add_sequence_ops(OpTable& table);
+
+/// What Conv makes of these operands under the node's attributes, without a bias. They are f32 or
+/// i32.
+Value convolution(OnnxNode& node, const Value& x, const Value& weights);
 
 /// The activation that an attribute names. `parameter` gives its alpha (0) or beta (1)
 /// when asked, or else the fallback.

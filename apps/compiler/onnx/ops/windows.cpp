@@ -1,4 +1,5 @@
 // Convolutions and pools. Every way that ONNX has to pad or round ends here as explicit padding.
+#include "apps/compiler/graph/emit.h"
 #include "apps/compiler/onnx/ops/table.h"
 
 namespace pipit::compiler {
@@ -90,12 +91,9 @@ Value with_bias(OnnxNode& node, const Value& y) {
 }
 
 Value import_convolution(OnnxNode& node) {
-  const Value x = node.input(0), weights = node.input(1);
-  const int32_t groups = groups_of(node, x, weights);
-  Window window(node, x, window_sizes(weights));
-  const Shape shape = window.slide_over(x, weights.extent(0), false);
-  return with_bias(node, real_layer(Op::convolution, {x, weights}, shape,
-                                    {.window = window.axes, .groups = groups}));
+  require(node.input(0).type() == DataType::f32, "convolution is not supported on {}",
+          fb::EnumNameDataType(node.input(0).type()));
+  return with_bias(node, convolution(node, node.input(0), node.input(1)));
 }
 
 Value import_fused_convolution(OnnxNode& node) {
@@ -205,6 +203,14 @@ Value import_lp_pool(OnnxNode& node) {
 }
 
 }  // namespace
+
+Value convolution(OnnxNode& node, const Value& x, const Value& weights) {
+  const int32_t groups = groups_of(node, x, weights);
+  Window window(node, x, window_sizes(weights));
+  const Shape shape = window.slide_over(x, weights.extent(0), false);
+  return emit(Op::convolution, {x, weights}, x.type(), shape,
+              {.window = window.axes, .groups = groups});
+}
 
 void add_window_ops(OpTable& table) {
   table.add("Conv", import_convolution);

@@ -1,0 +1,177 @@
+#include "apps/compiler/quantize/calibrate.h"
+
+#include <cmath>
+
+#include "apps/compiler/graph/copy.h"
+#include "apps/compiler/graph/refusal.h"
+#include "apps/compiler/quantize/statistics.h"
+#include "apps/compiler/quantize/trial.h"
+
+namespace pipit::compiler {
+namespace {
+
+/// Samples with the float model's answers.
+struct Exam {
+  std::vector<const Sample*> samples;
+  std::vector<std::vector<std::vector<float>>> answers;
+
+  /// Of the worst output, over all samples.
+  double error_of(Trial trial) const {
+    std::vector<double> differences(answers[0].size()), sizes(differences.size());
+    for (size_t index = 0; index < samples.size(); ++index) {
+      for (size_t output = 0; const Constant& result : trial.run(*samples[index])) {
+        for (size_t at = 0; const float got : result.values<float>()) {
+          const double right = answers[index][output][at++];
+          if (got != right) differences[output] += (got - right) * (got - right);
+          if (std::isfinite(right)) sizes[output] += right * right;
+        }
+        ++output;
+      }
+    }
+    double worst = 0;
+    for (size_t output = 0; output < sizes.size(); ++output) {
+      const double error =
+          differences[output] == 0 ? 0 : std::sqrt(differences[output] / sizes[output]);
+      worst = std::isnan(error) ? INFINITY : std::max(worst, error);
+    }
+    return worst;
+  }
+};
+
+/// Roughly the time that a layer takes in float, in multiply-adds.
+double work_of(const Layer& layer) {
+  const Node& node = *layer.node;
+  const Value& weights = node.inputs[1];
+  const int64_t depth =
+      node.is(Op::matmul) ? weights.extent(-2) : weights.elements() / weights.extent(0);
+  return static_cast<double>(node.output().elements()) * static_cast<double>(depth);
+}
+
+class Calibrator {
+ public:
+  Calibrator(const Graph& graph, const CalibrationOptions& options)
+      : graph_(graph), options_(options), layers_(layers_of(graph)) {
+    require(options.samples.size() >= 4, "calibration needs at least 4 frames, and was given {}",
+            options.samples.size());
+    const Status status = context_.create_cpu();
+    require(status.ok(), "{}", status.message());
+    for (size_t index = 0; index < options.samples.size(); ++index)
+      (index % 4 == 3 ? held_back_ : seen_).push_back(&options.samples[index]);
+  }
+
+  Recipe run(std::vector<std::string>& notes) {
+    observe();
+    rank_by_harm();
+    const size_t count = most_layers_within(options_.max_error);
+    const double error =
+        exam_on(held_back_, held_back_.size()).error_of(trial_of(first_layers(count)));
+    double work = 0, all_work = 0;
+    for (const Layer& layer : layers_) all_work += work_of(layer);
+    for (const Layer& layer : std::span(ranked_).first(count)) work += work_of(layer);
+    notes.push_back(
+        fmt::format("int8 for {} of {} layers, with {:.0f}% of their work; the error is {:.4f} on "
+                    "{} frames that "
+                    "were kept back, and --max-error is {}",
+                    count, layers_.size(), 100 * work / std::max(all_work, 1.0), error,
+                    held_back_.size(), options_.max_error));
+    return first_layers(count);
+  }
+
+ private:
+  Trial trial_of(const Recipe& recipe) const { return {quantized_by(recipe, graph_), context_}; }
+
+  /// On up to `most` of `samples`, evenly spaced.
+  Exam exam_on(const std::vector<const Sample*>& samples, size_t most) const {
+    Exam exam;
+    Trial plain = trial_of({});
+    const size_t count = std::min(most, samples.size());
+    for (size_t index = 0; index < count; ++index) {
+      auto& answer = exam.answers.emplace_back();
+      for (const Constant& output :
+           plain.run(*exam.samples.emplace_back(samples[index * samples.size() / count])))
+        answer.push_back(output.values<float>());
+    }
+    return exam;
+  }
+
+  void observe() {
+    Values inputs;
+    std::vector<Statistics> statistics;
+    for (const Layer& layer : layers_) {
+      inputs.push_back(layer.input());
+      statistics.emplace_back(layer.input().shape(), layer.channel_axis());
+    }
+    Graph opened;
+    copy_graph(graph_, opened, {}, inputs);
+    Trial trial(quantized_by({}, opened), context_);
+    int done = 0;
+    for (const auto pass : {&Statistics::span, &Statistics::count}) {
+      for (const Sample* sample : seen_) {
+        const std::vector<Constant> outputs = trial.run(*sample);
+        for (size_t index = 0; index < layers_.size(); ++index) {
+          const std::span bytes = outputs[graph_.outputs.size() + index].bytes();
+          (statistics[index].*
+           pass)({reinterpret_cast<const float*>(bytes.data()), bytes.size() / sizeof(float)});
+        }
+        options_.progress("measuring ranges", ++done, static_cast<int>(2 * seen_.size()));
+      }
+    }
+    for (size_t index = 0; index < layers_.size(); ++index) {
+      if (const auto facts = statistics[index].facts()) known_[layers_[index].name] = *facts;
+    }
+  }
+
+  /// Errors add as squares, so the best layers have the least squared error for their work.
+  void rank_by_harm() {
+    const Exam exam = exam_on(seen_, 8);
+    std::map<std::string, double> costs;
+    for (const Layer& layer : layers_) {
+      if (!known_.contains(layer.name)) continue;
+      const double harm = exam.error_of(trial_of({*known_.find(layer.name)}));
+      // A small layer's weights take longer to fetch than to multiply.
+      costs[layer.name] =
+          harm * harm /
+          (work_of(layer) + 8.0 * static_cast<double>(layer.node->inputs[1].elements()));
+      ranked_.push_back(layer);
+      options_.progress("measuring each layer's harm", static_cast<int>(ranked_.size()),
+                        static_cast<int>(known_.size()));
+    }
+    std::ranges::stable_sort(ranked_, {}, [&](const Layer& layer) { return costs[layer.name]; });
+  }
+
+  Recipe first_layers(size_t count) const {
+    Recipe recipe;
+    for (const Layer& layer : std::span(ranked_).first(count))
+      recipe.insert(*known_.find(layer.name));
+    return recipe;
+  }
+
+  size_t most_layers_within(double max_error) const {
+    const Exam exam = exam_on(seen_, 48);
+    size_t good = 0, bad = ranked_.size() + 1;
+    const auto rounds = static_cast<int>(std::bit_width(ranked_.size())) + 1;
+    int round = 0;
+    for (size_t count = ranked_.size(); bad - good > 1; count = (good + bad) / 2) {
+      (exam.error_of(trial_of(first_layers(count))) <= max_error ? good : bad) = count;
+      options_.progress("choosing layers", bad - good > 1 ? ++round : rounds, rounds);
+    }
+    return good;
+  }
+
+  const Graph& graph_;
+  const CalibrationOptions& options_;
+  const std::vector<Layer> layers_;
+  Context context_;
+  std::vector<const Sample*> seen_, held_back_;
+  Recipe known_;
+  std::vector<Layer> ranked_;
+};
+
+}  // namespace
+
+Recipe calibrate(const Graph& graph, const CalibrationOptions& options,
+                 std::vector<std::string>& notes) {
+  return Calibrator(graph, options).run(notes);
+}
+
+}  // namespace pipit::compiler

@@ -1,0 +1,205 @@
+// Products of bytes, whose sums are exact in 32 bits, and depthwise convolution, which widens its
+// bytes to f32. Included by byte_routines.cpp only.
+
+#ifdef __ARM_FEATURE_DOTPROD
+// One instruction for signed bytes on both sides, where mixed ones take two.
+constexpr int left_shift = 128;
+constexpr bool has_dot_product = true;
+#else
+constexpr int left_shift = 0;
+constexpr bool has_dot_product = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3_DL;
+#endif
+
+HWY_INLINE Integers add_products(const uint8_t* four, Integers weights, Integers sums) {
+  constexpr hn::ScalableTag<int8_t> signed_bytes;
+  int32_t word = 0;
+  hwy::CopyBytes<sizeof word>(four, &word);
+  const Bytes left = hn::BitCast(bytes, hn::Set(integers, word));
+  const auto right = hn::BitCast(signed_bytes, weights);
+  if constexpr (left_shift == 0) {
+    return hn::SumOfMulQuadAccumulate(integers, left, right, sums);
+  } else {
+    const auto shifted = hn::BitCast(signed_bytes, hn::Xor(left, hn::Set(bytes, left_shift)));
+    return hn::SumOfMulQuadAccumulate(integers, shifted, right, sums);
+  }
+}
+
+struct PanelHead : ByteHead {
+  const float* panel;
+};
+
+/// The sums of a row of a tile, on their way out.
+template <int Vectors>
+class RowFinisher {
+ public:
+  HWY_INLINE RowFinisher(const PanelHead& head, Part last) : head_(head), last_(last) {}
+
+  HWY_INLINE void plainly(const Integers (&sums)[Vectors], uint8_t* to, Vector high) const {
+    store_bytes(
+        to, [&](int vector) PIPIT_INLINE_LAMBDA { return hn::Min(high, scaled(sums, vector)); });
+  }
+
+  HWY_INLINE void fully(const Integers (&sums)[Vectors], ptrdiff_t row) const {
+    Vector values[Vectors];
+    for_each([&](int vector, auto /*part*/)
+                 PIPIT_INLINE_LAMBDA { values[vector] = scaled(sums, vector); });
+    if (head_.rounds) {
+      for_each([&](int vector, auto /*part*/) PIPIT_INLINE_LAMBDA {
+        values[vector] = hn::MulAdd(hn::Round(clamp(values[vector], head_.least, head_.most)),
+                                    splat(head_.factor), splat(head_.shift));
+      });
+    }
+    if (head_.residual.data != nullptr) {
+      const uint8_t* const residual = head_.residual.data + row * head_.residual.row_stride;
+      for_each([&](int vector, auto part) PIPIT_INLINE_LAMBDA {
+        values[vector] = hn::MulAdd(read_bytes(residual + vector * lanes, part),
+                                    splat(head_.residual_factor), values[vector]);
+      });
+    }
+    const auto result = [&](int vector) PIPIT_INLINE_LAMBDA {
+      return clamp(values[vector], head_.low, head_.high);
+    };
+    if (head_.bytes.data != nullptr) {
+      store_bytes(head_.bytes.data + row * head_.bytes.row_stride, result);
+    } else {
+      float* const to = head_.reals.data + row * head_.reals.row_stride;
+      for_each([&](int vector, auto part)
+                   PIPIT_INLINE_LAMBDA { part.write(result(vector), to + vector * lanes); });
+    }
+  }
+
+ private:
+  template <class Visit>
+  HWY_INLINE void for_each(const Visit& visit) const {
+    unroll<Vectors - 1>([&](int vector) PIPIT_INLINE_LAMBDA { visit(vector, Whole{}); });
+    visit(Vectors - 1, last_);
+  }
+
+  HWY_INLINE Vector scaled(const Integers (&sums)[Vectors], int vector) const {
+    const auto row = [&](PanelRow which) PIPIT_INLINE_LAMBDA {
+      return load(head_.panel + (which * Vectors + vector) * lanes);
+    };
+    return hn::MulAdd(hn::ConvertTo(floats, sums[vector]), row(scales), row(biases));
+  }
+
+  template <class Result>
+  HWY_INLINE void store_bytes(uint8_t* to, const Result& result) const {
+    const auto whole = [&](int vector)
+                           PIPIT_INLINE_LAMBDA { return nearest(result(vector % Vectors)); };
+    constexpr hn::CappedTag<uint8_t, std::bit_ceil<size_t>(Vectors * lanes)> used;
+    const auto row = hn::ResizeBitCast(used, packed(whole(0), whole(1), whole(2), whole(3)));
+    const size_t count = (Vectors - 1) * lanes + last_.count();
+    !has_masks&& count == hn::MaxLanes(used) ? hn::StoreU(row, used, to)
+                                             : hn::StoreN(row, used, to, count);
+  }
+
+  const PanelHead head_;
+  Part last_;
+};
+
+template <int Vectors>
+HWY_NOINLINE void finish_fully(const PanelHead& head, Part last, const Integers (*sums)[Vectors],
+                               ptrdiff_t first_row, int rows) {
+  const RowFinisher<Vectors> finisher(head, last);
+  for (int row = 0; row < rows; ++row) finisher.fully(sums[row], first_row + row);
+}
+
+template <int Rows, int Vectors>
+class ByteTile {
+ public:
+  static constexpr int step = 4;
+
+  HWY_INLINE ByteTile(const PanelHead& head, Part last) : last_(last) {
+    unroll<Rows * Vectors>([&](int i) PIPIT_INLINE_LAMBDA {
+      sums_[i / Vectors][i % Vectors] = words_at(head.panel, i % Vectors);
+    });
+  }
+
+  HWY_INLINE void add(const uint8_t* const (&left)[Rows], ptrdiff_t k, const float* right) {
+    unroll<Rows * Vectors>([&](int i) PIPIT_INLINE_LAMBDA {
+      Integers& sum = sums_[i / Vectors][i % Vectors];
+      sum = add_products(left[i / Vectors] + k, words_at(right, i % Vectors), sum);
+    });
+  }
+
+  HWY_INLINE void finish(const PanelHead& head, ptrdiff_t first_row) {
+    // Packing bounds a byte from below by itself.
+    if (head.is_plain() && head.low <= 0) {
+      const RowFinisher<Vectors> finisher(head, last_);
+      const ptrdiff_t stride = head.bytes.row_stride;
+      uint8_t* const to = head.bytes.data + first_row * stride;
+      const Vector high = splat(head.high);
+      unroll<Rows>([&](int row) PIPIT_INLINE_LAMBDA {
+        finisher.plainly(sums_[row], to + row * stride, high);
+      });
+      return;
+    }
+    Integers stored[Rows][Vectors];
+    unroll<Rows * Vectors>([&](int i) PIPIT_INLINE_LAMBDA {
+      stored[i / Vectors][i % Vectors] = sums_[i / Vectors][i % Vectors];
+    });
+    finish_fully<Vectors>(head, last_, stored, first_row, Rows);
+  }
+
+ private:
+  static HWY_INLINE Integers words_at(const float* row, int vector) {
+    return hn::Load(integers, reinterpret_cast<const int32_t*>(row) + vector * lanes);
+  }
+
+  Integers sums_[Rows][Vectors];
+  Part last_;
+};
+
+void multiply(const LeftOf<uint8_t>& left, const float* right, const ByteHead& head, int rows,
+              int columns, Ahead ahead) {
+  using Stack = StackOf<uint8_t, PanelHead>;
+  const int vectors = (columns + lanes - 1) / lanes;
+  Tiling(rows, tile_functions_of<Stack, ByteTile, has_dot_product ? 12 : 4>(vectors))
+      .run(left, right + panel_rows * vectors * lanes, {head, right}, columns, ahead);
+}
+
+/// How a slider reads bytes, and writes bytes or f32.
+struct ByteEnds {
+  static constexpr bool has_zero_padding = false;
+
+  float zero_point, low, high;
+  const float* bias;
+  uint8_t* bytes_out;
+  float* reals_out;
+  ptrdiff_t output_stride;
+
+  HWY_INLINE Vector padding() const { return splat(zero_point); }
+  HWY_INLINE Vector bias_at(ptrdiff_t channel, Part /*part*/) const { return load(bias + channel); }
+  static HWY_INLINE Vector read(const uint8_t* from, Part part) { return read_bytes(from, part); }
+
+  template <int Height>
+  HWY_INLINE void write(Vector (&results)[Height], ptrdiff_t offset, ptrdiff_t line_stride,
+                        Part part) const {
+    if (HWY_LIKELY(bytes_out != nullptr)) {
+      unroll<Height>([&](int line) PIPIT_INLINE_LAMBDA {
+        write_bytes(clamp(results[line], low, high), bytes_out + offset + line * line_stride, part);
+      });
+    } else {
+      unroll<Height>([&](int line) PIPIT_INLINE_LAMBDA {
+        part.write(clamp(results[line], low, high), reals_out + offset + line * line_stride);
+      });
+    }
+  }
+};
+
+template <int Size, int Stride>
+void slide(const LinesOf<uint8_t>& lines, int zero_point, const float* weights, const float* bias,
+           const ByteHead& head, const Patch& patch) {
+  const ByteEnds ends{static_cast<float>(zero_point),
+                      head.low,
+                      head.high,
+                      bias,
+                      head.bytes.data,
+                      head.reals.data,
+                      head.bytes.data != nullptr ? head.bytes.row_stride : head.reals.row_stride};
+  slide_patch<Size, Stride>(lines, weights, ends, patch, nullptr, nullptr);
+}
+
+template <int Index, int Size = sliding_windows[Index].size,
+          int Stride = sliding_windows[Index].stride>
+constexpr ByteSlideRoutine slide_for{most_lines(Size, Stride), slide<Size, Stride>};
