@@ -16,12 +16,16 @@ HWY_INLINE Integers add_products(const uint8_t* four, Integers weights, Integers
   hwy::CopyBytes<sizeof word>(four, &word);
   const Bytes left = hn::BitCast(bytes, hn::Set(integers, word));
   const auto right = hn::BitCast(signed_bytes, weights);
-  if constexpr (left_shift == 0) {
-    return hn::SumOfMulQuadAccumulate(integers, left, right, sums);
-  } else {
-    const auto shifted = hn::BitCast(signed_bytes, hn::Xor(left, hn::Set(bytes, left_shift)));
-    return hn::SumOfMulQuadAccumulate(integers, shifted, right, sums);
-  }
+#if HWY_TARGET == HWY_AVX3_DL
+  // Through the intrinsic, g++ keeps each sum in two types, and spills them all at every step.
+  asm("vpdpbusd %2, %1, %0" : "+v"(sums.raw) : "v"(left.raw), "v"(right.raw));
+  return sums;
+#elif defined(__ARM_FEATURE_DOTPROD)
+  const auto shifted = hn::BitCast(signed_bytes, hn::Xor(left, hn::Set(bytes, left_shift)));
+  return hn::SumOfMulQuadAccumulate(integers, shifted, right, sums);
+#else
+  return hn::SumOfMulQuadAccumulate(integers, left, right, sums);
+#endif
 }
 
 struct PanelHead : ByteHead {
@@ -32,7 +36,8 @@ struct PanelHead : ByteHead {
 template <int Vectors>
 class RowFinisher {
  public:
-  HWY_INLINE RowFinisher(const PanelHead& head, Part last) : head_(head), last_(last) {}
+  HWY_INLINE RowFinisher(const PanelHead& head, Part last)
+      : head_(head), panel_(head.panel), last_(last) {}
 
   HWY_INLINE void plainly(const Integers (&sums)[Vectors], uint8_t* to, Vector high) const {
     store_bytes(
@@ -77,7 +82,7 @@ class RowFinisher {
 
   HWY_INLINE Vector scaled(const Integers (&sums)[Vectors], int vector) const {
     const auto row = [&](PanelRow which) PIPIT_INLINE_LAMBDA {
-      return load(head_.panel + (which * Vectors + vector) * lanes);
+      return load(panel_ + (which * Vectors + vector) * lanes);
     };
     return hn::MulAdd(hn::ConvertTo(floats, sums[vector]), row(scales), row(biases));
   }
@@ -93,18 +98,22 @@ class RowFinisher {
                                              : hn::StoreN(row, used, to, count);
   }
 
-  const PanelHead head_;
+  const PanelHead& head_;
+  const float* panel_;
   Part last_;
 };
 
 template <int Vectors>
-HWY_NOINLINE void finish_fully(const PanelHead& head, Part last, const Integers (*sums)[Vectors],
+HWY_NOINLINE void finish_fully(const PanelHead& given, Part last, const Integers (*sums)[Vectors],
                                ptrdiff_t first_row, int rows) {
+  // A copy, which stores of bytes cannot make it reload.
+  const PanelHead head = given;
   const RowFinisher<Vectors> finisher(head, last);
   for (int row = 0; row < rows; ++row) finisher.fully(sums[row], first_row + row);
 }
 
-template <int Rows, int Vectors>
+/// A head that is not plain takes more registers than the sums leave, so they go through memory.
+template <bool IsPlain, int Rows, int Vectors>
 class ByteTile {
  public:
   static constexpr int step = 4;
@@ -123,8 +132,7 @@ class ByteTile {
   }
 
   HWY_INLINE void finish(const PanelHead& head, ptrdiff_t first_row) {
-    // Packing bounds a byte from below by itself.
-    if (head.is_plain() && head.low <= 0) {
+    if constexpr (IsPlain) {
       const RowFinisher<Vectors> finisher(head, last_);
       const ptrdiff_t stride = head.bytes.row_stride;
       uint8_t* const to = head.bytes.data + first_row * stride;
@@ -132,13 +140,13 @@ class ByteTile {
       unroll<Rows>([&](int row) PIPIT_INLINE_LAMBDA {
         finisher.plainly(sums_[row], to + row * stride, high);
       });
-      return;
+    } else {
+      Integers stored[Rows][Vectors];
+      unroll<Rows * Vectors>([&](int i) PIPIT_INLINE_LAMBDA {
+        stored[i / Vectors][i % Vectors] = sums_[i / Vectors][i % Vectors];
+      });
+      finish_fully<Vectors>(head, last_, stored, first_row, Rows);
     }
-    Integers stored[Rows][Vectors];
-    unroll<Rows * Vectors>([&](int i) PIPIT_INLINE_LAMBDA {
-      stored[i / Vectors][i % Vectors] = sums_[i / Vectors][i % Vectors];
-    });
-    finish_fully<Vectors>(head, last_, stored, first_row, Rows);
   }
 
  private:
@@ -150,11 +158,21 @@ class ByteTile {
   Part last_;
 };
 
+template <int Rows, int Vectors>
+using PlainTile = ByteTile<true, Rows, Vectors>;
+template <int Rows, int Vectors>
+using FullTile = ByteTile<false, Rows, Vectors>;
+
 void multiply(const LeftOf<uint8_t>& left, const float* right, const ByteHead& head, int rows,
               int columns, Ahead ahead) {
   using Stack = StackOf<uint8_t, PanelHead>;
   const int vectors = (columns + lanes - 1) / lanes;
-  Tiling(rows, tile_functions_of<Stack, ByteTile, has_dot_product ? 12 : 4>(vectors))
+  constexpr int most = has_dot_product ? 12 : 4;
+  // Packing bounds a byte from below by itself.
+  const bool is_plain =
+      !head.rounds && head.residual.data == nullptr && head.bytes.data != nullptr && head.low <= 0;
+  Tiling(rows, is_plain ? tile_functions_of<Stack, PlainTile, most>(vectors)
+                        : tile_functions_of<Stack, FullTile, most>(vectors))
       .run(left, right + panel_rows * vectors * lanes, {head, right}, columns, ahead);
 }
 

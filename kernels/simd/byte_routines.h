@@ -24,8 +24,6 @@ struct ByteHead {
   /// One has data. Bytes get the nearest whole number.
   BytePlane bytes;
   Plane reals;
-
-  bool is_plain() const { return !rounds && residual.data == nullptr && bytes.data != nullptr; }
 };
 
 /// A panel starts with a row of each, and then has a row for each four of the depth. The last four

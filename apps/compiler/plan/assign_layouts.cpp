@@ -177,7 +177,8 @@ class Assigner {
   Axes order_of_step(const Node& node) const {
     if (is_windowed(node.op) || node.op == Op::grid_sample)
       return channels_last(node.output().rank());
-    if (node.op == Op::matmul || node.op >= Op::rnn) return row_major(node.output());
+    if (node.op == Op::matmul || (node.op >= Op::rnn && node.op <= Op::lstm))
+      return row_major(node.output());
     Axes order = order_of_operands(node);
     if (const auto axis = normalized_axis(node)) {
       std::erase(order, *axis);
