@@ -128,7 +128,7 @@ constexpr bool has_weights(Op op) {
 }
 
 /// Up to this many products of bytes, a sum fits 32 bits.
-inline constexpr int most_exact_depth = 65536;
+inline constexpr int most_exact_depth = 32768;
 
 /// Whether its weights are i8, with their scales in input 2, which is shaped as the output.
 constexpr bool has_scaled_weights(const Step& step) {

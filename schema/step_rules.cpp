@@ -49,7 +49,8 @@ bool has_factors(const Step& step) {
   const Tensor &a = step.inputs[0], &b = step.inputs[1], &y = step.output();
   if (arithmetic_type(a) != arithmetic_type(y)) return false;
   if (!has_scaled_weights(step))
-    return has_operands(step, 2) && arithmetic_type(b) == arithmetic_type(y) && !b.grid;
+    return has_operands(step, 2) && arithmetic_type(b) == arithmetic_type(y) &&
+           (!b.grid || step.op == Op::matmul);
   const Tensor& scales = step.inputs[2];
   return has_operands(step, 3) && a.grid && b.type == DataType::i8 &&
          scales.type == DataType::f32 && scales.has_shape_of(y);

@@ -48,6 +48,7 @@ add_executable(pipit_frames benchmarks/frames.cpp)
 target_link_libraries(pipit_frames PRIVATE pipit_commands nlohmann_json::nlohmann_json)
 
 pipit_add_pytest(cli tests/cli)
+pipit_add_pytest(quantize tests/quantize)
 pipit_add_pytest(vision tests/vision)
 if(PIPIT_CAMERA)
   pipit_add_pytest(camera tests/camera)

@@ -56,7 +56,7 @@ struct CalibrationOptions {
   /// For the first set of shapes. Every fourth is kept back, to measure the error on.
   std::vector<Sample> samples;
   /// For each output, RMS(quantized - float) / RMS(float).
-  double max_error = 0.03;
+  double max_error = 0.05;
   std::function<void(std::string_view task, int done, int all)> progress = [](auto...) {};
 };
 

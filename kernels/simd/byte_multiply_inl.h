@@ -40,25 +40,31 @@ class RowFinisher {
       : head_(head), panel_(head.panel), last_(last) {}
 
   HWY_INLINE void plainly(const Integers (&sums)[Vectors], uint8_t* to, Vector high) const {
-    store_bytes(
-        to, [&](int vector) PIPIT_INLINE_LAMBDA { return hn::Min(high, scaled(sums, vector)); });
+    store_bytes(to, [&](int vector) PIPIT_INLINE_LAMBDA {
+      return hn::Min(high, scaled(sums[vector], vector));
+    });
   }
 
   HWY_INLINE void fully(const Integers (&sums)[Vectors], ptrdiff_t row) const {
     Vector values[Vectors];
+    const Integers term = hn::Set(integers, head_.row_terms != nullptr ? head_.row_terms[row] : 0);
     for_each([&](int vector, auto /*part*/)
-                 PIPIT_INLINE_LAMBDA { values[vector] = scaled(sums, vector); });
-    if (head_.rounds) {
+                 PIPIT_INLINE_LAMBDA { values[vector] = scaled(sums[vector] + term, vector); });
+    for (int place = 0;; ++place) {
+      if (place == head_.residual_place && head_.residual.data != nullptr) {
+        const uint8_t* const residual = head_.residual.data + row * head_.residual.row_stride;
+        for_each([&](int vector, auto part) PIPIT_INLINE_LAMBDA {
+          values[vector] = hn::MulAdd(read_bytes(residual + vector * lanes, part),
+                                      splat(head_.residual_factor), values[vector]);
+        });
+      }
+      if (place == head_.roundings.size()) break;
+      const ByteHead::Rounding& rounding = head_.roundings[place];
+      const bool has_bias = place == 0 && head_.has_late_bias;
       for_each([&](int vector, auto /*part*/) PIPIT_INLINE_LAMBDA {
-        values[vector] = hn::MulAdd(hn::Round(clamp(values[vector], head_.least, head_.most)),
-                                    splat(head_.factor), splat(head_.shift));
-      });
-    }
-    if (head_.residual.data != nullptr) {
-      const uint8_t* const residual = head_.residual.data + row * head_.residual.row_stride;
-      for_each([&](int vector, auto part) PIPIT_INLINE_LAMBDA {
-        values[vector] = hn::MulAdd(read_bytes(residual + vector * lanes, part),
-                                    splat(head_.residual_factor), values[vector]);
+        values[vector] = hn::MulAdd(
+            hn::Round(clamp(values[vector], rounding.low, rounding.high)), splat(rounding.factor),
+            has_bias ? panel_row(late_biases, vector) : splat(rounding.shift));
       });
     }
     const auto result = [&](int vector) PIPIT_INLINE_LAMBDA {
@@ -80,11 +86,12 @@ class RowFinisher {
     visit(Vectors - 1, last_);
   }
 
-  HWY_INLINE Vector scaled(const Integers (&sums)[Vectors], int vector) const {
-    const auto row = [&](PanelRow which) PIPIT_INLINE_LAMBDA {
-      return load(panel_ + (which * Vectors + vector) * lanes);
-    };
-    return hn::MulAdd(hn::ConvertTo(floats, sums[vector]), row(scales), row(biases));
+  HWY_INLINE Vector panel_row(PanelRow row, int vector) const {
+    return load(panel_ + (row * Vectors + vector) * lanes);
+  }
+  HWY_INLINE Vector scaled(Integers sum, int vector) const {
+    return hn::MulAdd(hn::ConvertTo(floats, sum), panel_row(scales, vector),
+                      panel_row(biases, vector));
   }
 
   template <class Result>
@@ -104,10 +111,8 @@ class RowFinisher {
 };
 
 template <int Vectors>
-HWY_NOINLINE void finish_fully(const PanelHead& given, Part last, const Integers (*sums)[Vectors],
-                               ptrdiff_t first_row, int rows) {
-  // A copy, which stores of bytes cannot make it reload.
-  const PanelHead head = given;
+HWY_NOINLINE void finish_fully(const PanelHead& HWY_RESTRICT head, Part last,
+                               const Integers (*sums)[Vectors], ptrdiff_t first_row, int rows) {
   const RowFinisher<Vectors> finisher(head, last);
   for (int row = 0; row < rows; ++row) finisher.fully(sums[row], first_row + row);
 }
@@ -167,10 +172,10 @@ void multiply(const LeftOf<uint8_t>& left, const float* right, const ByteHead& h
               int columns, Ahead ahead) {
   using Stack = StackOf<uint8_t, PanelHead>;
   const int vectors = (columns + lanes - 1) / lanes;
-  constexpr int most = has_dot_product ? 12 : 4;
+  constexpr int most = has_dot_product ? 8 : 4;
   // Packing bounds a byte from below by itself.
-  const bool is_plain =
-      !head.rounds && head.residual.data == nullptr && head.bytes.data != nullptr && head.low <= 0;
+  const bool is_plain = head.roundings.empty() && head.residual.data == nullptr &&
+                        head.row_terms == nullptr && head.bytes.data != nullptr && head.low <= 0;
   Tiling(rows, is_plain ? tile_functions_of<Stack, PlainTile, most>(vectors)
                         : tile_functions_of<Stack, FullTile, most>(vectors))
       .run(left, right + panel_rows * vectors * lanes, {head, right}, columns, ahead);

@@ -38,6 +38,8 @@ constexpr ByteRoutines routines{geometry,
                                 widen,
                                 narrow,
                                 look_up,
+                                combine,
+                                sum_rows,
                                 maximum,
                                 sum,
                                 copy};

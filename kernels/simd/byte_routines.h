@@ -11,14 +11,21 @@ using BytePlane = PlaneOf<uint8_t>;
 /// What happens in registers to a sum, after it has been scaled and biased. Planes start at the
 /// block.
 struct ByteHead {
-  /// To the nearest whole number from `least` to `most`, if it `rounds`.
-  bool rounds = false;
-  float least = 0, most = 255;
-  /// It is then multiplied and shifted.
-  float factor = 1, shift = 0;
+  /// To the nearest whole number from `low` to `high`, which is then multiplied and shifted.
+  struct Rounding {
+    float low = 0, high = 255, factor = 1, shift = 0;
+  };
+  InlineList<Rounding, 3> roundings;
+  /// Whether the panel's `late_biases` follow the first rounding.
+  bool has_late_bias = false;
 
-  float residual_factor = 0;
+  /// Added after this many roundings.
   BytePlane residual;
+  int residual_place = 0;
+  float residual_factor = 0;
+
+  /// If the right operand has a zero point, what that adds to each row's sums.
+  const int32_t* row_terms = nullptr;
 
   float low = -infinity, high = infinity;
   /// One has data. Bytes get the nearest whole number.
@@ -28,7 +35,16 @@ struct ByteHead {
 
 /// A panel starts with a row of each, and then has a row for each four of the depth. The last four
 /// of a tap may overlap those before, with weights of zero.
-enum PanelRow { first_sums, scales, biases, panel_rows };
+enum PanelRow { first_sums, scales, biases, late_biases, panel_rows };
+
+/// to = a + b or a * b, on three grids and at least `low` in steps of the last. Planes start at the
+/// block.
+struct Combination {
+  BytePlane a, b, to;
+  Grid a_grid, b_grid, to_grid;
+  bool is_product;
+  float low;
+};
 
 struct ByteSlideRoutine {
   int most_lines;
@@ -53,6 +69,9 @@ struct ByteRoutines : Geometry {
   void (*narrow)(const Plane& from, const BytePlane& to, Grid grid, int rows, int columns);
   void (*look_up)(const BytePlane& from, const uint8_t* table, const BytePlane& to, int rows,
                   int columns);
+  void (*combine)(const Combination& combination, int rows, int columns);
+  /// to[row] = factor * the sum of the row.
+  void (*sum_rows)(const LeftOf<uint8_t>& left, int rows, int32_t factor, int32_t* to);
   void (*maximum)(const FoldOf<uint8_t>& fold);
   void (*sum)(const FoldOf<uint8_t, float>& fold, Grid grid);
   void (*copy)(const uint8_t* from, uint8_t* to, const Box& box);

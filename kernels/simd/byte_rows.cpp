@@ -20,7 +20,7 @@ void for_each_block(const Tensor& output, Range lines, const Visit& visit) {
 class ByteElementwise : public Planned {
  public:
   ByteElementwise(const Step& step, const DeviceContext& context)
-      : Planned(context), passes_(context), step_(step) {
+      : Planned(context), own_(byte_routines_for(context)), passes_(context), step_(step) {
     if (!has_quantized_tensor(step) || !has_byte_planes(step)) return;
     offer_bands(
         Fit::preferred,
@@ -31,6 +31,10 @@ class ByteElementwise : public Planned {
   void run_band(const Band& band) const {
     float* const scratch = floats_of(band.scratch);
     for_each_block(step_.output(), band.lines, [&](const Dims& matrix, const Block& block) {
+      if (is_combination()) {
+        combine(matrix, block, band);
+        return;
+      }
       Passes::for_each_piece(block, [&](const Block& piece) {
         passes_.run({step_, matrix, band.output}, 0, piece,
                     read_input(matrix, band.input, piece, scratch), scratch);
@@ -39,6 +43,27 @@ class ByteElementwise : public Planned {
   }
 
  private:
+  /// A residual or a gate, which takes one pass.
+  bool is_combination() const {
+    const auto& stages = step_.epilogue;
+    const bool has_two_grids =
+        !stages.empty() &&
+        (stages[0].function == Function::add || stages[0].function == Function::multiply) &&
+        stages[0].operand.grid && has_rows(stages[0].operand);
+    return has_two_grids && step_.inputs[0].grid && step_.output().grid &&
+           (stages.size() == 1 || (stages.size() == 2 && stages[1].function == Function::relu));
+  }
+
+  void combine(const Dims& matrix, const Block& block, const Band& band) const {
+    const Tensor &a = step_.inputs[0], &b = step_.epilogue[0].operand, &to = step_.output();
+    own_.combine(
+        {plane_at<uint8_t>(a, matrix, band.input, block), plane_at<uint8_t>(b, matrix, {}, block),
+         plane_at<uint8_t>(to, matrix, band.output, block), a.grid, b.grid, to.grid,
+         step_.epilogue[0].function == Function::multiply,
+         static_cast<float>(step_.epilogue.size() > 1 ? to.grid.zero_point : 0)},
+        block.rows, block.columns);
+  }
+
   /// A row that is broadcast may not lie where the passes write.
   Plane read_input(const Dims& matrix, const Strip& strip, const Block& piece,
                    float* scratch) const {
@@ -49,6 +74,7 @@ class ByteElementwise : public Planned {
     return {scratch, piece.columns};
   }
 
+  const ByteRoutines& own_;
   Passes passes_;
   Step step_;
 };
@@ -71,10 +97,8 @@ class LookUp : public Planned {
 
   void run_band(const Band& band) const {
     for_each_block(to_, band.lines, [&](const Dims& matrix, const Block& block) {
-      const BytePlane from = plane_of<uint8_t>(from_, matrix, band.input),
-                      to = plane_of<uint8_t>(to_, matrix, band.output);
-      own_.look_up({from.at(block.row, block.column), from.row_stride}, table_.data(),
-                   {to.at(block.row, block.column), to.row_stride}, block.rows, block.columns);
+      own_.look_up(plane_at<uint8_t>(from_, matrix, band.input, block), table_.data(),
+                   plane_at<uint8_t>(to_, matrix, band.output, block), block.rows, block.columns);
     });
   }
 

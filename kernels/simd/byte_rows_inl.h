@@ -24,24 +24,30 @@ void widen(const BytePlane& from, const Grid grid, const Plane& to, int rows, in
                });
 }
 
+/// Stores `steps_at(column, Whole or Part)` along a run, held to 0 to 255.
+template <class StepsAt>
+HWY_INLINE void narrow_run(uint8_t* to, ptrdiff_t count, const StepsAt& steps_at) {
+  ptrdiff_t at = 0;
+  for (; at <= count - vector_bytes; at += vector_bytes) {
+    const auto quarter = [&](int index)
+                             PIPIT_INLINE_LAMBDA { return steps_at(at + index * lanes, Whole{}); };
+    hn::StoreU(packed(quarter(0), quarter(1), quarter(2), quarter(3)), bytes, to + at);
+  }
+  for (; at < count; at += lanes) {
+    const Part part(count - at);
+    const auto narrow = hn::DemoteTo(lane_bytes, steps_at(at, part));
+    part.is_whole() ? hn::StoreU(narrow, lane_bytes, to + at)
+                    : hn::StoreN(narrow, lane_bytes, to + at, part.count());
+  }
+}
+
 void narrow(const Plane& from, const BytePlane& to, const Grid grid, int rows, int columns) {
-  const auto byte_of = [&](Vector x) PIPIT_INLINE_LAMBDA {
-    return nearest(quotient_of(x, grid.scale)) + hn::Set(integers, grid.zero_point);
-  };
   for_each_run(from, to, rows, columns,
                [&](const float* source, uint8_t* target, int count) PIPIT_INLINE_LAMBDA {
-                 ptrdiff_t at = 0;
-                 for (; at <= count - vector_bytes; at += vector_bytes) {
-                   const auto part = [&](int index) PIPIT_INLINE_LAMBDA {
-                     return byte_of(load(source + at + index * lanes));
-                   };
-                   hn::StoreU(packed(part(0), part(1), part(2), part(3)), bytes, target + at);
-                 }
-                 for (; at < count; at += lanes) {
-                   const Part part(count - at);
-                   const Integers steps = byte_of(part.read(source + at));
-                   write_vector(packed(steps, steps, steps, steps), target + at, part.count());
-                 }
+                 narrow_run(target, count, [&](ptrdiff_t at, auto part) PIPIT_INLINE_LAMBDA {
+                   return nearest(quotient_of(part.read(source + at), grid.scale)) +
+                          hn::Set(integers, grid.zero_point);
+                 });
                });
 }
 
@@ -67,6 +73,45 @@ void look_up(const BytePlane& from, const uint8_t* table, const BytePlane& to, i
                    for (ptrdiff_t at = 0; at < count; ++at) target[at] = table[source[at]];
                  }
                });
+}
+
+void combine(const Combination& given, int rows, int columns) {
+  const BytePlane a = given.a, b = given.b, to = given.to;
+  const Grid a_grid = given.a_grid, b_grid = given.b_grid, to_grid = given.to_grid;
+  const bool is_product = given.is_product;
+  const float low = given.low;
+  const bool joins = a.row_stride == columns && b.row_stride == columns && to.row_stride == columns;
+  const ptrdiff_t count = joins ? ptrdiff_t{rows} * columns : columns;
+  const float a_factor = a_grid.scale / to_grid.scale,
+              b_factor = b_grid.scale / (is_product ? 1 : to_grid.scale);
+  const Vector zero_point = splat(static_cast<float>(to_grid.zero_point));
+  const auto real_of = [](const uint8_t* from, auto part, float factor,
+                          Grid grid) PIPIT_INLINE_LAMBDA {
+    return hn::MulAdd(read_bytes(from, part), splat(factor),
+                      splat(-factor * static_cast<float>(grid.zero_point)));
+  };
+  for (ptrdiff_t row = 0; row < (joins ? 1 : rows); ++row) {
+    const uint8_t *const first = a.data + row * a.row_stride, *const second =
+                                                                  b.data + row * b.row_stride;
+    narrow_run(
+        to.data + row * to.row_stride, count, [&](ptrdiff_t at, auto part) PIPIT_INLINE_LAMBDA {
+          const Vector x = real_of(first + at, part, a_factor, a_grid),
+                       y = real_of(second + at, part, b_factor, b_grid);
+          return nearest(
+              clamp(is_product ? hn::MulAdd(x, y, zero_point) : x + y + zero_point, low, 255));
+        });
+  }
+}
+
+void sum_rows(const LeftOf<uint8_t>& left, int rows, int32_t factor, int32_t* to) {
+  constexpr hn::Repartition<uint64_t, decltype(bytes)> longs;
+  for (ptrdiff_t row = 0; row < rows; ++row) {
+    auto sums = hn::Zero(longs);
+    for (ptrdiff_t at = 0; at < left.depth; at += vector_bytes)
+      sums =
+          sums + hn::SumsOf8(read_vector(left.data + row * left.row_stride + at, left.depth - at));
+    to[row] = factor * static_cast<int32_t>(hn::ReduceSum(longs, sums));
+  }
 }
 
 void maximum(const FoldOf<uint8_t>& given) {

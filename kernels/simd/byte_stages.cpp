@@ -1,19 +1,9 @@
 #include "kernels/simd/byte_stages.h"
 
-#include <bit>
-#include <cmath>
-
 #include "schema/file_header.h"
 
 namespace pipit::simd {
 namespace {
-
-template <class T>
-PlaneOf<T> plane_at(const Tensor& tensor, const Dims& matrix, const Strip& strip,
-                    const Block& block) {
-  const PlaneOf<T> plane = plane_of<T>(tensor, matrix, strip);
-  return {plane.at(block.row, block.column), plane.row_stride, plane.is_uniform_along_rows};
-}
 
 /// Counts real values in the steps of a grid, or leaves them as they are.
 struct Unit {
@@ -106,57 +96,61 @@ void Passes::run(const Place& place, int first, const Block& block, Plane values
 
 HeadStages::HeadStages(const Step& step, bool is_full) {
   StageReader reader{step};
-  bias_ = reader.take(is_bias);
-  auto bounds = reader.take_bounds();
-  const int rounding =
-      is_full ? reader.take([](const Stage& stage) { return grid_of(stage); }) : -1;
-  const Grid rounded = rounding >= 0 ? grid_of(step.epilogue[rounding]) : Grid{};
-  if (rounded) {
-    head_.rounds = true;
-    head_.least = std::clamp(Unit(rounded)(bounds.first), 0.0F, 255.0F);
-    head_.most = std::clamp(Unit(rounded)(bounds.second), 0.0F, 255.0F);
-  }
-  if (rounded || bounds == std::pair{-infinity, infinity}) {
-    residual_ = is_full ? reader.take(is_residual) : -1;
-    bounds = reader.take_bounds();
-  }
-  rest_ = reader.next;
+  // Each turn takes what lies between two roundings, and counts it in the steps of the later one.
+  for (Grid before{1, 0};;) {
+    const int place = head_.roundings.size();
+    const int bias = place < 2 ? reader.take(is_bias) : -1,
+              residual = is_full && residual_ < 0 ? reader.take(is_residual) : -1;
+    const auto [low, high] = reader.take_bounds();
+    const bool may_round = is_full && place < decltype(head_.roundings)::capacity;
+    const int rounding =
+        may_round ? reader.take([](const Stage& stage) { return grid_of(stage); }) : -1;
+    rest_ = reader.next;
+    const Grid after = rounding >= 0 ? grid_of(step.epilogue[rounding])
+                                     : (has_rest(step) ? Grid{} : step.output().grid);
 
-  const Grid stored = has_rest(step) ? Grid{} : step.output().grid;
-  Unit last(stored);
-  head_.low = stored ? std::clamp(last(bounds.first), 0.0F, 255.0F) : bounds.first;
-  head_.high = stored ? std::clamp(last(bounds.second), 0.0F, 255.0F) : bounds.second;
-  if (residual_ >= 0) {
-    const Grid grid = step.epilogue[residual_].operand.grid;
-    head_.residual_factor = grid.scale * last.factor;
-    last.shift -= head_.residual_factor * static_cast<float>(grid.zero_point);
+    const Unit unit(after);
+    float shift = unit(-before.scale * static_cast<float>(before.zero_point));
+    if (residual >= 0) {
+      const Grid grid = step.epilogue[residual_ = residual].operand.grid;
+      head_.residual_place = place;
+      head_.residual_factor = grid.scale * unit.factor;
+      shift -= head_.residual_factor * static_cast<float>(grid.zero_point);
+    }
+    if (place < 2) biases_[place] = {bias, unit.factor, shift};
+    if (place > 0) {
+      head_.roundings[place - 1].factor = before.scale * unit.factor;
+      head_.roundings[place - 1].shift = shift;
+    }
+    head_.low = after ? std::clamp(unit(low), 0.0F, 255.0F) : low;
+    head_.high = after ? std::clamp(unit(high), 0.0F, 255.0F) : high;
+    if (rounding < 0) break;
+    head_.roundings.push_back({head_.low, head_.high});
+    before = after;
   }
-  head_.factor = rounded.scale * last.factor;
-  head_.shift = last.shift - head_.factor * static_cast<float>(rounded.zero_point);
-  const Unit first = rounded ? Unit(rounded) : last;
-  factor_ = first.factor;
-  shift_ = first.shift;
+  head_.has_late_bias = biases_[1].stage >= 0;
 }
 
-float HeadStages::bias_of(const Step& step, int64_t column) const {
-  return bias_ < 0 ? shift_
-                   : *plane_of(step.epilogue[bias_].operand).at(0, column) * factor_ + shift_;
+float HeadStages::Bias::at(const Step& step, int64_t column) const {
+  return stage < 0 ? shift : *plane_of(step.epilogue[stage].operand).at(0, column) * factor + shift;
 }
 
 uint64_t HeadStages::format(const Step& step) const {
-  const Tensor bias = bias_ < 0 ? Tensor{} : step.epilogue[bias_].operand;
-  const auto bits = [](float x) { return uint64_t{std::bit_cast<uint32_t>(x)}; };
-  const Grid grid = step.inputs[0].grid;
-  const std::array<uint64_t, 8> facts{
-      bits(factor_),
-      bits(shift_),
-      bits(grid.scale),
-      static_cast<uint64_t>(grid.zero_point),
-      bias.offset,
-      static_cast<uint64_t>(bias_ < 0 ? INT64_MAX : bias.strides[bias.rank - 1]),
-      step.inputs[2].offset,
-      static_cast<uint64_t>(std::ranges::max(step.inputs[2].strides))};
-  return hash_bytes(std::as_bytes(std::span(facts)));
+  uint64_t hash = 0;
+  const auto include = [&](const auto& fact) {
+    hash = hash_bytes(std::as_bytes(std::span(&fact, 1)), hash);
+  };
+  const auto include_constant = [&](const Tensor& tensor) {
+    include(tensor.offset);
+    include(tensor.strides);
+  };
+  include(step.inputs[0].grid);
+  include_constant(step.inputs[2]);
+  for (const Bias& bias : biases_) {
+    include(bias);
+    if (bias.stage >= 0) include_constant(step.epilogue[bias.stage].operand);
+  }
+  return hash;
 }
 
 ByteHead HeadStages::head_at(const Passes::Place& place, const Block& block, float* scratch) const {

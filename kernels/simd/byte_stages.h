@@ -9,6 +9,14 @@ namespace pipit::simd {
 /// Whether the output and the stages' operands are planes of f32 or of quantized bytes.
 bool has_byte_planes(const Step& step);
 
+/// The plane of a tensor's matrix from a block's corner on.
+template <class T>
+PlaneOf<T> plane_at(const Tensor& tensor, const Dims& matrix, const Strip& strip,
+                    const Block& block) {
+  const PlaneOf<T> plane = plane_of<T>(tensor, matrix, strip);
+  return {plane.at(block.row, block.column), plane.row_stride, plane.is_uniform_along_rows};
+}
+
 /// Applies the stages from `first` on as passes over f32 in scratch, and stores the result.
 class Passes {
  public:
@@ -50,7 +58,7 @@ class Passes {
 };
 
 /// The first stages of a product, which become a scale and a bias for each column and a ByteHead:
-/// a bias, a rounding, a quantized residual, and bounds after any of them.
+/// roundings, with biases, a quantized residual and bounds between them.
 class HeadStages {
  public:
   HeadStages() = default;
@@ -62,18 +70,28 @@ class HeadStages {
   bool has_rest(const Step& step) const { return rest_ < step.epilogue.size(); }
 
   /// A column's sum of real products times `factor()`, plus this, is what the head starts from.
-  float bias_of(const Step& step, int64_t column) const;
-  float factor() const { return factor_; }
-  /// Changes with anything that those two depend on.
+  float bias_of(const Step& step, int64_t column) const { return biases_[0].at(step, column); }
+  /// In place of the first rounding's shift.
+  float late_bias_of(const Step& step, int64_t column) const { return biases_[1].at(step, column); }
+  float factor() const { return biases_[0].factor; }
+  /// Changes with anything that those depend on.
   uint64_t format(const Step& step) const;
 
   /// With stages left to passes, it writes `block` densely to `scratch`.
   ByteHead head_at(const Passes::Place& place, const Block& block, float* scratch) const;
 
  private:
+  /// A stage that adds a constant for each column, if its index is not negative.
+  struct Bias {
+    int stage = -1;
+    float factor = 1, shift = 0;
+
+    float at(const Step& step, int64_t column) const;
+  };
+
   ByteHead head_;
-  float factor_ = 1, shift_ = 0;
-  int bias_ = -1, residual_ = -1, rest_ = 0;
+  std::array<Bias, 2> biases_;
+  int residual_ = -1, rest_ = 0;
 };
 
 }  // namespace pipit::simd

@@ -61,9 +61,8 @@ class Product : public Planned {
     offer_bands(groups_ > 1 && columns_ < lanes() ? Fit::reluctant : fit,
                 step.op == Op::matmul ? banding_of_rows(pixels_.step, work)
                                       : banding_of_images(pixels_, work),
-                taps_.scratch_floats() + (packs_once()
-                                              ? arithmetic_.scratch_floats(block_rows_, depth_)
-                                              : std::min<int64_t>(panel_size(), width()) * depth_));
+                taps_.scratch_floats() + own_scratch() +
+                    (packs_once() ? 0 : std::min<int64_t>(panel_size(), width()) * depth_));
     line_rows_ = product(output.shape, rank - 1) / offer.banding.lines();
     if (!packs_once()) return;
     offer.packed_bytes = sizeof(float) * packed_size() * (shares_right_ ? 1 : matrices());
@@ -108,6 +107,9 @@ class Product : public Planned {
 
   int64_t lanes() const { return arithmetic_.geometry().lanes; }
   int64_t panel_size() const { return arithmetic_.geometry().panel; }
+  int64_t own_scratch() const {
+    return align_up(arithmetic_.scratch_floats(block_rows_, depth_), 16);
+  }
   bool packs_once() const { return pixels_.step.inputs[1].storage == Storage::constant; }
   bool is_resident() const { return packs_once() && packed_size() <= resident_weights; }
   int64_t matrices() const {
@@ -164,7 +166,7 @@ class Product : public Planned {
     for (int64_t panel = panels.first; panel < panels.end; ++panel) {
       const Range columns = columns_of(panel);
       if (groups_ > 1) left.shift = columns.first / columns_ * left.depth;
-      const float* right = spare;
+      const float* right = spare + own_scratch();
       Ahead ahead;
       if (packs_once()) {
         right = packed_panel(matrix, panel);
@@ -178,7 +180,7 @@ class Product : public Planned {
         }
       } else {
         arithmetic_.pack(pixels_.step, matrix_at(pixels_.step.output(), matrix), columns, left.taps,
-                         spare);
+                         spare + own_scratch());
       }
       arithmetic_.multiply({left, right, block_of(columns), ahead, spare}, target);
       if (!is_resident()) arithmetic_.finish(target, block_of(columns));

@@ -26,3 +26,8 @@ def test_broadcasts_that_onednn_misreads(runner, seed):
 @pytest.mark.parametrize("seed", [3514, 5365, 13942, 19439])
 def test_a_residual_of_one_pixel(runner, seed):
     assert check(runner, seed) == ""
+
+
+def test_quantized_random_graphs(runner):
+    problems = {seed: check(runner, seed, quantized=True) for seed in range(150)}
+    assert {seed: problem for seed, problem in problems.items() if problem} == {}

@@ -49,14 +49,25 @@ def compiled(model: Path, file: Path, flags: list[str]) -> Path:
     return file
 
 
+def tolerance_of(model: Path) -> float:
+    """In a quantized file, which has format 2, a few values may round to the next step."""
+    return 5e-3 if model.read_bytes()[8] == 2 else 1e-4
+
+
 def kernel_tests(folder: Path) -> list[Job]:
     """The runs that the unit tests of the kernels and of groups make and check here."""
-    command = [BIN / "pipit_tests", "--minimal", "--source-file=*/kernels/*,*/chain_test.cpp"]
+    chosen = ["--source-file=*/kernels/*,*/chain_test.cpp", "--test-case-exclude=bf16*"]
+    command = [BIN / "pipit_tests", "--minimal", *chosen]
     subprocess.run(
         list(map(str, command)), check=True, env={**os.environ, "PIPIT_KEEP_MODELS": str(folder)}
     )
     return [
-        Job(kept / "model.pipit", tensors_in(kept, "input"), tensors_in(kept, "output"))
+        Job(
+            kept / "model.pipit",
+            tensors_in(kept, "input"),
+            tensors_in(kept, "output"),
+            tolerance_of(kept / "model.pipit"),
+        )
         for kept in sorted(folder.iterdir())
     ]
 

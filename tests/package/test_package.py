@@ -133,7 +133,8 @@ def test_an_application_with_another_flatbuffers(tmp_path, prefix, answer):
         """int main() {
         flatbuffers::FlatBufferBuilder own;
         own.Finish(own.CreateString("own"));
-        if (!flatbuffers::Verifier(own.GetBufferPointer(), own.GetSize()).Verify<int>(0)) return 1;""",
+        flatbuffers::Verifier verifier(own.GetBufferPointer(), own.GetSize());
+        if (!verifier.Verify<int>(0)) return 1;""",
     )
     lay_out(tmp_path, prefix, {"CMakeLists.txt": CXX_PROJECT, "main.cpp": main})
     configure(tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")

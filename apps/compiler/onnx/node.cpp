@@ -30,7 +30,11 @@ std::set<std::string> inputs_behind(const Value& value) {
 
 OnnxNode::OnnxNode(const onnx::NodeProto& proto, std::vector<Entry> inputs, const Scope& scope,
                    const OnnxModel& model)
-    : proto_(proto), model_(model), opset_(scope.opset), inputs_(std::move(inputs)) {
+    : proto_(proto),
+      model_(model),
+      op_type_(proto.op_type()),
+      opset_(scope.opset),
+      inputs_(std::move(inputs)) {
   for (const Attribute& attribute : proto.attribute()) {
     if (attribute.ref_attr_name().empty()) {
       attributes_[attribute.name()] = &attribute;
@@ -39,8 +43,6 @@ OnnxNode::OnnxNode(const onnx::NodeProto& proto, std::vector<Entry> inputs, cons
     }
   }
 }
-
-std::string_view OnnxNode::op_type() const { return proto_.op_type(); }
 
 std::string_view OnnxNode::producer_name() const { return model_.proto().producer_name(); }
 
@@ -152,7 +154,8 @@ void OnnxNode::ignore(std::initializer_list<std::string_view> names) {
   for (const std::string_view name : names) read_attributes_.emplace(name);
 }
 
-void OnnxNode::replace_inputs(const Values& values) {
+void OnnxNode::become(std::string_view op_type, const Values& values) {
+  op_type_ = op_type;
   refuse_unread_inputs();
   read_inputs_.clear();
   inputs_.clear();

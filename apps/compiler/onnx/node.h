@@ -20,7 +20,7 @@ class OnnxNode {
   OnnxNode(const onnx::NodeProto& proto, std::vector<Entry> inputs, const Scope& scope,
            const OnnxModel& model);
 
-  std::string_view op_type() const;
+  std::string_view op_type() const { return op_type_; }
   int opset() const { return opset_; }
   std::string_view producer_name() const;
   int output_count() const;
@@ -70,8 +70,8 @@ class OnnxNode {
   /// For attributes that cannot change the result of inference.
   void ignore(std::initializer_list<std::string_view> names);
   void ignore_input(int index) { read_inputs_.insert(index); }
-  /// Lets a quantized op go on as its float twin, which reads these in place of its own inputs.
-  void replace_inputs(const Values& values);
+  /// Lets a quantized op go on as its float twin, which reads `values` in place of its own inputs.
+  void become(std::string_view op_type, const Values& values);
   /// Hands every attribute to a function body.
   const AttributeMap& take_attributes();
   void refuse_unread() const;
@@ -86,6 +86,7 @@ class OnnxNode {
 
   const onnx::NodeProto& proto_;
   const OnnxModel& model_;
+  std::string_view op_type_;
   int opset_;
   std::vector<Entry> inputs_;
   AttributeMap attributes_;

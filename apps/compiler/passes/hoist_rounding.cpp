@@ -12,8 +12,14 @@ const Node* picker_behind(const Value& value) {
   const bool picks = node != nullptr &&
                      (node->kind != Kind::step ||
                       (node->op == Op::pool && node->attributes.reduction == Reduction::maximum));
-  // A slice would have more rounded than it keeps.
-  return picks && node->kind != Kind::slice ? node : nullptr;
+  const auto has_gaps = [](const Value& input) {
+    const Node* const slice = made_by(input, Kind::slice);
+    return slice != nullptr && slice->stride != 1 && !input->grid;
+  };
+  // Above a slice more would be rounded than it keeps, and only a copy is fast across gaps.
+  return picks && node->kind != Kind::slice && std::ranges::none_of(node->inputs, has_gaps)
+             ? node
+             : nullptr;
 }
 
 Value rounded_early(const Value& value, Grid grid, int depth = 16) {

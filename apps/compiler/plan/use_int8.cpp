@@ -1,6 +1,7 @@
 // Only storage changes: a value on a grid is the same as a byte or as f32.
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "apps/compiler/plan/schedule.h"
 #include "apps/compiler/quantize/layers.h"
@@ -14,6 +15,8 @@ enum class Takes { reals, bytes, either };
 /// What a step's fast kernels take for each of its tensors.
 struct Demands {
   Takes input = Takes::reals, operands = Takes::reals, output = Takes::reals;
+  /// Input 1.
+  Takes right = Takes::reals;
 };
 
 struct IntegerWeights {
@@ -27,23 +30,22 @@ class Narrower {
 
   void run() {
     std::vector<Demands> demands(schedule_.steps.size());
-    std::vector<bool> barred(schedule_.buffers.size());
-    is_narrow_.resize(barred.size());
+    std::set<int> barred;
     // Backwards, so that all of a buffer's readers have spoken before its writer is asked.
     for (size_t index = demands.size(); index-- > 0;) {
       ScheduledStep& step = schedule_.steps[index];
-      const auto [input, operands, output] = demands[index] = demands_of(step);
-      if (output != Takes::reals && !barred[buffer(step.outputs[0])]) want(step.outputs[0]);
+      const auto [input, operands, output, right] = demands[index] = demands_of(step);
+      if (output != Takes::reals && !barred.contains(buffer(step.outputs[0])))
+        want(step.outputs[0]);
       if (input == Takes::bytes) want(step.inputs[0]);
+      if (right == Takes::bytes) want(step.inputs[1]);
       for (size_t place = 0; const int tensor : step.operands()) {
-        const bool is_constant = schedule_.buffer_of(tensor).role == Role::constant;
-        if ((place++ == 0 ? input : operands) == Takes::reals && !is_constant)
-          barred[buffer(tensor)] = true;
+        const Takes takes = place == 0 ? input : (place < step.inputs.size() ? right : operands);
+        if (takes == Takes::reals) barred.insert(buffer(tensor));
+        ++place;
       }
     }
-    for (size_t index = 0; index < is_narrow_.size(); ++index) {
-      if (is_narrow_[index]) narrow(schedule_.buffers[index]);
-    }
+    for (const int index : narrowed_) narrow(schedule_.buffers[index]);
     for (size_t index = 0; ScheduledStep& step : std::exchange(schedule_.steps, {}))
       append(std::move(step), demands[index++]);
   }
@@ -54,7 +56,7 @@ class Narrower {
 
   void want(int tensor) {
     const Buffer& own = schedule_.buffer_of(tensor);
-    if (own.grid && own.role == Role::temporary) is_narrow_[buffer(tensor)] = true;
+    if (own.grid && own.role == Role::temporary) narrowed_.insert(buffer(tensor));
   }
 
   void narrow(Buffer& own) {
@@ -74,8 +76,11 @@ class Narrower {
         if (reduction != Reduction::maximum || step.attributes.window.size() > 2) return {};
         [[fallthrough]];
       case Op::copy:
-        return is_narrow_[buffer(step.outputs[0])] ? Demands{bytes, reals, bytes} : Demands{};
-      default: return takes_bytes(step) ? Demands{bytes, either, either} : Demands{};
+        return narrowed_.contains(buffer(step.outputs[0])) ? Demands{bytes, reals, bytes}
+                                                           : Demands{};
+      default:
+        if (multiplies_two_grids(step)) return {bytes, either, either, bytes};
+        return takes_bytes(step) ? Demands{bytes, either, either} : Demands{};
     }
   }
 
@@ -84,6 +89,16 @@ class Narrower {
     return step.attributes.reduction < Reduction::maximum && image.rank() > 2 &&
            image.shape[1] > 1 && step.attributes.axes == (1U << image.rank()) - 4 &&
            is_pixel_major(image);
+  }
+
+  bool multiplies_two_grids(const ScheduledStep& step) const {
+    if (step.op != Op::matmul) return false;
+    const Layout& left = schedule_.tensors[step.inputs[0]].layout;
+    return left.strides.back() == 1 && left.shape.back() >= 4 &&
+           left.shape.back() <= most_exact_depth &&
+           std::ranges::all_of(step.inputs, [&](int input) {
+             return static_cast<bool>(schedule_.buffer_of(input).grid);
+           });
   }
 
   /// Gives a product its integer weights, if it has any.
@@ -170,7 +185,7 @@ class Narrower {
     for (int& input : step.inputs) {
       const bool is_first = &input == step.inputs.data();
       input = is_first ? read(input, demands.input, step.op == Op::copy ? grid : step.input_grid)
-                       : read(input, Takes::reals);
+                       : read(input, demands.right, schedule_.buffer_of(input).grid);
     }
     for (auto& stage : step.epilogue) {
       if (stage.operand >= 0) stage.operand = read(stage.operand, demands.operands);
@@ -192,7 +207,7 @@ class Narrower {
   }
 
   Schedule& schedule_;
-  std::vector<bool> is_narrow_;
+  std::set<int> narrowed_;
   std::map<std::pair<int, int64_t>, std::optional<IntegerWeights>> weights_;
   std::map<std::tuple<int, float, int32_t>, int> converted_;
 };

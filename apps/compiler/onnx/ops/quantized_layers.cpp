@@ -27,7 +27,7 @@ Value real_input(OnnxNode& node, int index, std::optional<int> axis = {}) {
 }
 
 Value as_float_op(OnnxNode& node, std::string_view op, const Values& inputs) {
-  node.replace_inputs(inputs);
+  node.become(op, inputs);
   return (*find_importer(op))(node).at(0).value;
 }
 
