@@ -17,6 +17,7 @@ add_subdirectory(runtime)
 add_subdirectory(platforms)
 add_subdirectory(kernels)
 add_subdirectory(vision)
+add_subdirectory(training)
 pipit_add_library()
 
 if(PIPIT_APPS OR PIPIT_CAMERA)

@@ -27,7 +27,7 @@ if(PIPIT_APPS)
                         PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf absl::strings pipit_utf8cpp_headers)
   pipit_precompile(pipit_compiler ${host_headers} <onnx/onnx_pb.h>)
 
-  file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp embed/*.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp embed/*.cpp train/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/(main|allocator|backend)\\.cpp$")
   add_library(pipit_commands STATIC ${sources})
   target_link_libraries(pipit_commands PUBLIC pipit_compiler PRIVATE nlohmann_json::nlohmann_json)

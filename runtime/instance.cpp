@@ -19,9 +19,10 @@ namespace {
 /// both, so that they cannot disagree.
 class Assembler {
  public:
-  Assembler(const pipit_model& model, const pipit_instance_options& options,
+  Assembler(const pipit_model& model, const pipit_instance_options& options, bool trains,
             std::span<std::byte> block, pipit_error* error)
       : model_(description_of(model)),
+        device_(trains ? Device::training : options.context->device()),
         drop_pages_(model.drop_pages),
         options_(options),
         block_(block),
@@ -41,9 +42,7 @@ class Assembler {
 
  private:
   const fb::Program& program(int index) const { return *model_.programs()->Get(index); }
-  bool is_for_device(const fb::Program& candidate) const {
-    return candidate.device() == options_.context->device();
-  }
+  bool is_for_device(const fb::Program& candidate) const { return candidate.device() == device_; }
   bool has_executor() const { return options_.context->executor_bytes() > 0; }
 
   /// The next `bytes` of the block, counted under `account`. Null once the block has run out.
@@ -84,7 +83,9 @@ class Assembler {
     }
     if (first < 0) {
       return fail(error_, PIPIT_UNSUPPORTED, "the model has no program for ",
-                  fb::EnumNameDevice(options_.context->device()), "; compile it for that device");
+                  fb::EnumNameDevice(device_),
+                  device_ == Device::training ? "; compile it with --train"
+                                              : "; compile it for that device");
     }
     const auto self = take_array<pipit_instance>(1);
     const auto programs = take_array<BoundProgram>(model_.programs()->size());
@@ -151,7 +152,7 @@ class Assembler {
       Choice choice;
       if (step.output().elements() == 0 ||
           choose_kernel(step, entry, options_, choice, nullptr) != PIPIT_OK ||
-          choice.kernel->run_band == nullptr)
+          choice.kernel->run_band == nullptr || choice.offer.is_whole)
         return std::nullopt;
       chain.append(step, *choice.kernel, choice.offer.banding);
     }
@@ -254,6 +255,7 @@ class Assembler {
   }
 
   const fb::Model& model_;
+  Device device_;
   decltype(pipit_model::drop_pages) drop_pages_;
   const pipit_instance_options& options_;
   std::span<std::byte> block_;
@@ -275,14 +277,14 @@ void release(pipit_instance& instance) {
 }
 
 pipit_status check_arguments(const pipit_model* model, const pipit_instance_options* options,
-                             bool has_result, pipit_error* error) {
+                             bool trains, bool has_result, pipit_error* error) {
   if (model == nullptr || model->bytes == nullptr || options == nullptr || !has_result) {
     return fail(error, PIPIT_INVALID_ARGUMENT, "an argument is null, or the model is not loaded");
   }
   PIPIT_TRY(check_options(description_of(*model), *options, error));
   if (const pipit_instance* const other = options->weights_of;
-      other != nullptr && (other->model != &description_of(*model) ||
-                           other->context->device() != options->context->device())) {
+      other != nullptr && (other->model != &description_of(*model) || trains ||
+                           other->selected->description->device() != options->context->device())) {
     return fail(
         error, PIPIT_INVALID_ARGUMENT,
         "weights can be shared only with an instance of the same model on the same kind of device");
@@ -291,31 +293,29 @@ pipit_status check_arguments(const pipit_model* model, const pipit_instance_opti
 }
 
 }  // namespace
-}  // namespace pipit
 
-using namespace pipit;
-
-pipit_status pipit_instance_measure(const pipit_model* model, const pipit_instance_options* options,
-                                    pipit_memory* memory, pipit_error* error) {
-  PIPIT_TRY(check_arguments(model, options, memory != nullptr, error));
+pipit_status measure_instance(const pipit_model* model, const pipit_instance_options* options,
+                              bool trains, pipit_memory* memory, pipit_error* error) {
+  PIPIT_TRY(check_arguments(model, options, trains, memory != nullptr, error));
   const Turn turn(*options->context);
-  Assembler assembler(*model, *options, {}, error);
+  Assembler assembler(*model, *options, trains, {}, error);
   PIPIT_TRY(assembler.assemble());
   *memory = assembler.memory();
   return PIPIT_OK;
 }
 
-pipit_status pipit_instance_create(const pipit_model* model, const pipit_instance_options* options,
-                                   void* block, size_t block_bytes, pipit_instance** instance,
-                                   pipit_error* error) {
+pipit_status create_instance(const pipit_model* model, const pipit_instance_options* options,
+                             bool trains, void* block, size_t block_bytes,
+                             pipit_instance** instance, pipit_error* error) {
   if (instance != nullptr) *instance = nullptr;
-  PIPIT_TRY(check_arguments(model, options, instance != nullptr, error));
+  PIPIT_TRY(check_arguments(model, options, trains, instance != nullptr, error));
   if (block == nullptr || reinterpret_cast<uintptr_t>(block) % PIPIT_BLOCK_ALIGNMENT != 0) {
     return fail(error, PIPIT_INVALID_ARGUMENT, "the block must be aligned to ",
                 PIPIT_BLOCK_ALIGNMENT, " and not null");
   }
   const Turn turn(*options->context);
-  Assembler assembler(*model, *options, {static_cast<std::byte*>(block), block_bytes}, error);
+  Assembler assembler(*model, *options, trains, {static_cast<std::byte*>(block), block_bytes},
+                      error);
   const pipit_status status = assembler.assemble();
   if (status == PIPIT_OK) {
     ++options->context->users;
@@ -324,6 +324,21 @@ pipit_status pipit_instance_create(const pipit_model* model, const pipit_instanc
     release(*assembler.instance());
   }
   return status;
+}
+
+}  // namespace pipit
+
+using namespace pipit;
+
+pipit_status pipit_instance_measure(const pipit_model* model, const pipit_instance_options* options,
+                                    pipit_memory* memory, pipit_error* error) {
+  return measure_instance(model, options, false, memory, error);
+}
+
+pipit_status pipit_instance_create(const pipit_model* model, const pipit_instance_options* options,
+                                   void* block, size_t block_bytes, pipit_instance** instance,
+                                   pipit_error* error) {
+  return create_instance(model, options, false, block, block_bytes, instance, error);
 }
 
 void pipit_instance_destroy(pipit_instance* instance) {

@@ -28,6 +28,13 @@ struct BoundProgram {
   void* recording = nullptr;
 };
 
+/// The C API's calls, for the context's programs or else for the one that `trains`.
+pipit_status measure_instance(const pipit_model* model, const pipit_instance_options* options,
+                              bool trains, pipit_memory* memory, pipit_error* error);
+pipit_status create_instance(const pipit_model* model, const pipit_instance_options* options,
+                             bool trains, void* block, size_t block_bytes,
+                             pipit_instance** instance, pipit_error* error);
+
 }  // namespace pipit
 
 /// The start of the caller's block; everything it points to but the model and context follows it.

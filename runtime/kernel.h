@@ -28,6 +28,8 @@ struct Offer {
   /// Names what was planned, for a kernel that knows by now. It lasts as long as the context.
   const char* plan = nullptr;
   Banding banding;
+  /// Whether it must run whole, whatever its banding.
+  bool is_whole = false;
 };
 
 /// The memory that a kernel asked for, aligned to `memory_alignment`.

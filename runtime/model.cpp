@@ -1,19 +1,11 @@
 #include "runtime/model.h"
 
-#include <cstring>
-
 #include "runtime/error.h"
 #include "runtime/verify.h"
 #include "schema/file_header.h"
 
 namespace pipit {
 namespace {
-
-FileHeader header_of(const void* bytes) {
-  FileHeader header{};
-  std::memcpy(&header, bytes, sizeof header);
-  return header;
-}
 
 pipit_status verify_envelope(std::span<const std::byte> file, pipit_error* error) {
   if (file.size() < offsetof(FileHeader, version) || !fb::ModelBufferHasIdentifier(file.data())) {

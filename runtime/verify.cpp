@@ -107,11 +107,14 @@ pipit_status verify_description(const fb::Model& model, uint64_t constant_bytes,
         program.constant_bytes() > constant_bytes) {
       return invalid(error, "a region is larger than it can be");
     }
-    if (program.inputs()->size() != first.inputs()->size() ||
-        program.outputs()->size() != first.outputs()->size()) {
+    const bool trains =
+        program.device() == Device::training && index == size_of(model.programs()) - 1;
+    if (!trains &&
+        (program.inputs()->size() != first.inputs()->size() ||
+         program.outputs()->size() != first.outputs()->size() || program.device() > Device::cuda)) {
       return invalid(error, "its programs differ in their inputs or outputs");
     }
-    const Storage ports = program.device() == Device::cpu ? Storage::arena : Storage::ports;
+    const Storage ports = program.device() == Device::cuda ? Storage::ports : Storage::arena;
     PIPIT_TRY(verify_tensors(program, sizes, error));
     PIPIT_TRY(verify_ports(program, program.inputs(), ports, error));
     PIPIT_TRY(verify_ports(program, program.outputs(), ports, error));

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "schema/step.h"
 
 namespace pipit {
@@ -15,8 +17,8 @@ struct ByStorage {
 using RegionSizes = ByStorage<uint64_t>;
 
 inline RegionSizes region_sizes(const fb::Model& model, const fb::Program& program) {
-  return {
-      {program.arena_bytes(), program.constant_bytes(), model.state_bytes(), program.port_bytes()}};
+  return {{program.arena_bytes(), program.constant_bytes(),
+           std::max(model.state_bytes(), program.trained_bytes()), program.port_bytes()}};
 }
 
 /// Where each kind of storage starts. A null region gives null tensors.

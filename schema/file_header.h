@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <span>
 
 namespace pipit {
@@ -32,5 +33,17 @@ uint64_t hash_bytes(std::span<const std::byte> bytes, uint64_t seed = 0);
 
 /// The hash of every byte of `file` but the checksum field. `file` holds at least a header.
 uint64_t file_checksum(std::span<const std::byte> file);
+
+inline FileHeader header_of(const void* file) {
+  FileHeader header{};
+  std::memcpy(&header, file, sizeof header);
+  return header;
+}
+
+/// Gives a file the checksum of its present contents.
+inline void seal(std::span<std::byte> file) {
+  const uint64_t checksum = file_checksum(file);
+  std::memcpy(file.data() + offsetof(FileHeader, checksum), &checksum, sizeof checksum);
+}
 
 }  // namespace pipit

@@ -36,6 +36,8 @@ struct Quantization;
 struct Port;
 struct PortBuilder;
 
+struct Parameter;
+
 struct Program;
 struct ProgramBuilder;
 
@@ -108,32 +110,36 @@ inline const char *EnumNameDataType(DataType e) {
   return EnumNamesDataType()[index];
 }
 
+/// A `training` program is the last one, and runs on the CPU.
 enum class Device : uint8_t {
   cpu = 0,
   cuda = 1,
+  training = 2,
   MIN = cpu,
-  MAX = cuda
+  MAX = training
 };
 
-inline const Device (&EnumValuesDevice())[2] {
+inline const Device (&EnumValuesDevice())[3] {
   static const Device values[] = {
     Device::cpu,
-    Device::cuda
+    Device::cuda,
+    Device::training
   };
   return values;
 }
 
 inline const char * const *EnumNamesDevice() {
-  static const char * const names[3] = {
+  static const char * const names[4] = {
     "cpu",
     "cuda",
+    "training",
     nullptr
   };
   return names;
 }
 
 inline const char *EnumNameDevice(Device e) {
-  if (::flatbuffers::IsOutRange(e, Device::cpu, Device::cuda)) return "";
+  if (::flatbuffers::IsOutRange(e, Device::cpu, Device::training)) return "";
   const size_t index = static_cast<size_t>(e);
   return EnumNamesDevice()[index];
 }
@@ -201,11 +207,13 @@ enum class Op : uint8_t {
   gru = 20,
   lstm = 21,
   look_up = 22,
+  weights_gradient = 23,
+  pool_gradient = 24,
   MIN = copy,
-  MAX = look_up
+  MAX = pool_gradient
 };
 
-inline const Op (&EnumValuesOp())[23] {
+inline const Op (&EnumValuesOp())[25] {
   static const Op values[] = {
     Op::copy,
     Op::cast,
@@ -229,13 +237,15 @@ inline const Op (&EnumValuesOp())[23] {
     Op::rnn,
     Op::gru,
     Op::lstm,
-    Op::look_up
+    Op::look_up,
+    Op::weights_gradient,
+    Op::pool_gradient
   };
   return values;
 }
 
 inline const char * const *EnumNamesOp() {
-  static const char * const names[24] = {
+  static const char * const names[26] = {
     "copy",
     "cast",
     "elementwise",
@@ -259,13 +269,15 @@ inline const char * const *EnumNamesOp() {
     "gru",
     "lstm",
     "look_up",
+    "weights_gradient",
+    "pool_gradient",
     nullptr
   };
   return names;
 }
 
 inline const char *EnumNameOp(Op e) {
-  if (::flatbuffers::IsOutRange(e, Op::copy, Op::look_up)) return "";
+  if (::flatbuffers::IsOutRange(e, Op::copy, Op::pool_gradient)) return "";
   const size_t index = static_cast<size_t>(e);
   return EnumNamesOp()[index];
 }
@@ -937,6 +949,42 @@ struct Quantization::Traits {
   using type = Quantization;
 };
 
+/// Weights or a bias that a training program keeps in its state. The other programs read the constant
+/// that it starts from.
+FLATBUFFERS_MANUALLY_ALIGNED_STRUCT(8) Parameter FLATBUFFERS_FINAL_CLASS {
+ private:
+  uint64_t state_offset_;
+  uint64_t constant_offset_;
+  uint64_t bytes_;
+
+ public:
+  struct Traits;
+  Parameter()
+      : state_offset_(0),
+        constant_offset_(0),
+        bytes_(0) {
+  }
+  Parameter(uint64_t _state_offset, uint64_t _constant_offset, uint64_t _bytes)
+      : state_offset_(::flatbuffers::EndianScalar(_state_offset)),
+        constant_offset_(::flatbuffers::EndianScalar(_constant_offset)),
+        bytes_(::flatbuffers::EndianScalar(_bytes)) {
+  }
+  uint64_t state_offset() const {
+    return ::flatbuffers::EndianScalar(state_offset_);
+  }
+  uint64_t constant_offset() const {
+    return ::flatbuffers::EndianScalar(constant_offset_);
+  }
+  uint64_t bytes() const {
+    return ::flatbuffers::EndianScalar(bytes_);
+  }
+};
+FLATBUFFERS_STRUCT_END(Parameter, 24);
+
+struct Parameter::Traits {
+  using type = Parameter;
+};
+
 /// Element (i, j, ...) lies `i * strides[0] + j * strides[1] + ...` elements after byte `offset`.
 /// A stride of 0 broadcasts, and a negative one reverses.
 struct Tensor FLATBUFFERS_FINAL_CLASS : private ::flatbuffers::Table {
@@ -1588,7 +1636,9 @@ struct Program FLATBUFFERS_FINAL_CLASS : private ::flatbuffers::Table {
     VT_ARENA_BYTES = 16,
     VT_LIVE_BYTES = 18,
     VT_PORT_BYTES = 20,
-    VT_CONSTANT_BYTES = 22
+    VT_CONSTANT_BYTES = 22,
+    VT_PARAMETERS = 24,
+    VT_TRAINED_BYTES = 26
   };
   pipit::fb::Device device() const {
     return static_cast<pipit::fb::Device>(GetField<uint8_t>(VT_DEVICE, 0));
@@ -1622,6 +1672,13 @@ struct Program FLATBUFFERS_FINAL_CLASS : private ::flatbuffers::Table {
   uint64_t constant_bytes() const {
     return GetField<uint64_t>(VT_CONSTANT_BYTES, 0);
   }
+  /// For training: in the order of their layers, and the state that they and their momentum take.
+  const ::flatbuffers::Vector<const pipit::fb::Parameter *> *parameters() const {
+    return GetPointer<const ::flatbuffers::Vector<const pipit::fb::Parameter *> *>(VT_PARAMETERS);
+  }
+  uint64_t trained_bytes() const {
+    return GetField<uint64_t>(VT_TRAINED_BYTES, 0);
+  }
   template <bool B = false>
   bool Verify(::flatbuffers::VerifierTemplate<B> &verifier) const {
     return VerifyTableStart(verifier) &&
@@ -1644,6 +1701,9 @@ struct Program FLATBUFFERS_FINAL_CLASS : private ::flatbuffers::Table {
            VerifyField<uint64_t>(verifier, VT_LIVE_BYTES, 8) &&
            VerifyField<uint64_t>(verifier, VT_PORT_BYTES, 8) &&
            VerifyField<uint64_t>(verifier, VT_CONSTANT_BYTES, 8) &&
+           VerifyOffset(verifier, VT_PARAMETERS) &&
+           verifier.VerifyVector(parameters()) &&
+           VerifyField<uint64_t>(verifier, VT_TRAINED_BYTES, 8) &&
            verifier.EndTable();
   }
 };
@@ -1682,6 +1742,12 @@ struct ProgramBuilder {
   void add_constant_bytes(uint64_t constant_bytes) {
     fbb_.AddElement<uint64_t>(Program::VT_CONSTANT_BYTES, constant_bytes, 0);
   }
+  void add_parameters(::flatbuffers::Offset<::flatbuffers::Vector<const pipit::fb::Parameter *>> parameters) {
+    fbb_.AddOffset(Program::VT_PARAMETERS, parameters);
+  }
+  void add_trained_bytes(uint64_t trained_bytes) {
+    fbb_.AddElement<uint64_t>(Program::VT_TRAINED_BYTES, trained_bytes, 0);
+  }
   explicit ProgramBuilder(::flatbuffers::FlatBufferBuilder &_fbb)
         : fbb_(_fbb) {
     start_ = fbb_.StartTable();
@@ -1708,12 +1774,16 @@ inline ::flatbuffers::Offset<Program> CreateProgram(
     uint64_t arena_bytes = 0,
     uint64_t live_bytes = 0,
     uint64_t port_bytes = 0,
-    uint64_t constant_bytes = 0) {
+    uint64_t constant_bytes = 0,
+    ::flatbuffers::Offset<::flatbuffers::Vector<const pipit::fb::Parameter *>> parameters = 0,
+    uint64_t trained_bytes = 0) {
   ProgramBuilder builder_(_fbb);
+  builder_.add_trained_bytes(trained_bytes);
   builder_.add_constant_bytes(constant_bytes);
   builder_.add_port_bytes(port_bytes);
   builder_.add_live_bytes(live_bytes);
   builder_.add_arena_bytes(arena_bytes);
+  builder_.add_parameters(parameters);
   builder_.add_outputs(outputs);
   builder_.add_inputs(inputs);
   builder_.add_groups(groups);
@@ -1739,12 +1809,15 @@ inline ::flatbuffers::Offset<Program> CreateProgramDirect(
     uint64_t arena_bytes = 0,
     uint64_t live_bytes = 0,
     uint64_t port_bytes = 0,
-    uint64_t constant_bytes = 0) {
+    uint64_t constant_bytes = 0,
+    const std::vector<pipit::fb::Parameter> *parameters = nullptr,
+    uint64_t trained_bytes = 0) {
   auto tensors__ = tensors ? _fbb.CreateVector<::flatbuffers::Offset<pipit::fb::Tensor>>(*tensors) : 0;
   auto steps__ = steps ? _fbb.CreateVector<::flatbuffers::Offset<pipit::fb::Step>>(*steps) : 0;
   auto groups__ = groups ? _fbb.CreateVectorOfStructs<pipit::fb::Group>(*groups) : 0;
   auto inputs__ = inputs ? _fbb.CreateVector<::flatbuffers::Offset<pipit::fb::Port>>(*inputs) : 0;
   auto outputs__ = outputs ? _fbb.CreateVector<::flatbuffers::Offset<pipit::fb::Port>>(*outputs) : 0;
+  auto parameters__ = parameters ? _fbb.CreateVectorOfStructs<pipit::fb::Parameter>(*parameters) : 0;
   return pipit::fb::CreateProgram(
       _fbb,
       device,
@@ -1756,7 +1829,9 @@ inline ::flatbuffers::Offset<Program> CreateProgramDirect(
       arena_bytes,
       live_bytes,
       port_bytes,
-      constant_bytes);
+      constant_bytes,
+      parameters__,
+      trained_bytes);
 }
 
 /// How a frame becomes input 0: fitted, then (pixel - mean) / std, in units of 0 to 255 and in the

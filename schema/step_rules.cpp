@@ -212,6 +212,21 @@ Rule look_up_rule(const Step& step) {
   return fits ? nullptr : "a look-up takes a table of 256 values, and keeps the shape";
 }
 
+// Both take a layer's input and the gradient of its output, and keep the layer's own rule.
+Rule gradient_rule(const Step& step) {
+  if (!has_real_operands(step, 2)) return "a gradient takes a real input and another gradient";
+  Step forward = step;
+  forward.outputs[0] = step.inputs[1];
+  forward.inputs[1] = step.output();
+  if (step.op == Op::weights_gradient) {
+    forward.op = Op::convolution;
+    return convolution_rule(forward);
+  }
+  forward.inputs.count = 1;
+  return step.output().has_shape_of(step.inputs[0]) ? pool_rule(forward)
+                                                    : "a gradient has its value's shape";
+}
+
 bool takes_quantized_tensors(const Step& step) {
   using enum Op;
   if (step.op == copy) return step.inputs[0].grid == step.output().grid;
@@ -260,6 +275,8 @@ Rule op_rule(const Step& step) {
     case Op::gru:
     case Op::lstm: return recurrent_rule(step);
     case Op::look_up: return look_up_rule(step);
+    case Op::weights_gradient:
+    case Op::pool_gradient: return gradient_rule(step);
   }
   return "the op is one that this release knows";
 }

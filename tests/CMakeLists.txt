@@ -48,6 +48,11 @@ add_executable(pipit_frames benchmarks/frames.cpp)
 target_link_libraries(pipit_frames PRIVATE pipit_commands nlohmann_json::nlohmann_json)
 
 pipit_add_pytest(cli tests/cli)
+add_executable(pipit_train_steps training/steps.cpp)
+target_link_libraries(pipit_train_steps PRIVATE pipit_commands)
+
+pipit_add_pytest(training tests/training)
+pipit_add_pytest(released tests/released)
 pipit_add_pytest(quantize tests/quantize)
 pipit_add_pytest(vision tests/vision)
 if(PIPIT_CAMERA)

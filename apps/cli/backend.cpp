@@ -5,6 +5,7 @@
 
 #include "apps/cli/failure.h"
 #include "apps/io/files.h"
+#include "pipit/training.h"
 
 namespace pipit::cli {
 namespace {
@@ -58,6 +59,16 @@ Libraries choose_libraries(Device device, const Strings& names) {
   Libraries libraries;
   for (const std::string& name : names) libraries.push_back(find_library(device, name));
   libraries.push_back(libraries_of(device).back());
+  return libraries;
+}
+
+Libraries training_libraries(const Strings& names) {
+  Libraries libraries = choose_libraries(Device::cpu, names);
+  if constexpr (has_onednn) {
+    if (std::ranges::count(libraries, &pipit_onednn_kernels) > 0)
+      libraries.push_back(&pipit_onednn_training_kernels);
+  }
+  libraries.push_back(&pipit_reference_training_kernels);
   return libraries;
 }
 

@@ -15,6 +15,9 @@ const pipit_kernel_library* find_library(Device device, const std::string& name)
 /// Those named, or else all, and then the one that takes every step.
 Libraries choose_libraries(Device device, const Strings& names);
 
+/// All of the CPU's, or those named, with their kernels for training.
+Libraries training_libraries(const Strings& names);
+
 /// The contexts of the device that the settings name.
 class Backend {
  public:

@@ -27,6 +27,8 @@ struct CompileArguments {
   VisionArguments vision;
   Strings devices{"cpu", "cuda"};
   std::string precision = "f32";
+  std::string training;
+  int batch = 16;
   Strings calibration;
   std::optional<double> max_error;
 };
@@ -87,11 +89,21 @@ struct EmbedArguments {
   uint64_t reserve = 0;
 };
 
+struct TrainArguments {
+  std::string model, data, output;
+  /// 0 takes enough for 60 steps, and at least 5.
+  int epochs = 0;
+  float learning_rate = 0.001F;
+  bool has_new_classes = false;
+  RunSettings settings;
+};
+
 void compile(const CompileArguments& arguments);
 void run(const RunArguments& arguments);
 void bench(const BenchArguments& arguments);
 void inspect(const InspectArguments& arguments);
 void verify(const VerifyArguments& arguments);
+void train_model(const TrainArguments& arguments);
 void embed_model(const EmbedArguments& arguments);
 
 }  // namespace pipit::cli

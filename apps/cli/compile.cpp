@@ -84,6 +84,13 @@ Options parse_options(const CompileArguments& arguments) {
          arguments.precision);
   if (options.precision == Precision::f16 && options.devices.back() != Device::cuda)
     fail("--precision f16 is for the CUDA program, and --devices leaves that out");
+  if (!arguments.training.empty()) {
+    const bool names_a_node =
+        arguments.training.starts_with("from:") && arguments.training.size() > 5;
+    if (!names_a_node && arguments.training != "all")
+      fail("--train takes all or from:NODE, not \"{}\"", arguments.training);
+    options.training = {names_a_node ? arguments.training.substr(5) : "", arguments.batch};
+  }
   if (!arguments.labels.empty())
     options.labels = io::read_labels(arguments.labels, arguments.vision.decoder == "text");
   return options;

@@ -42,6 +42,11 @@ void print_file(const std::string& path, const Model& file) {
   fmt::println("{}: {}, with {} of constants and {} labels", path, describe_bytes(file.get()->size),
                describe_bytes(constants_of(*file.get()).size()), file.label_count());
   if (*file.version() != '\0') fmt::println("  version {}", file.version());
+  if (const fb::Program& last = **model.programs()->rbegin(); last.device() == Device::training) {
+    fmt::println("  trains {} tensors in {} steps, with {} of state and an arena of {}",
+                 size_of(last.parameters()), last.steps()->size(),
+                 describe_bytes(last.trained_bytes()), describe_bytes(last.arena_bytes()));
+  }
   print_ports("state", *model.programs()->Get(0), model.state_inputs());
   print_ports("fixed", *model.programs()->Get(0), model.fixed_inputs());
 }

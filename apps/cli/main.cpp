@@ -108,6 +108,13 @@ void add_compile(CLI::App& app) {
                               "within this; by default {}",
                               compiler::CalibrationOptions().max_error))
       ->check(CLI::NonNegativeNumber);
+  CLI::Option* const training =
+      command.add_option("--train", arguments.training, "Add a program that trains these layers")
+          ->type_name("all|from:NODE");
+  command.add_option("--batch", arguments.batch, "The pictures in a step of training")
+      ->check(CLI::Range(1, 65536))
+      ->capture_default_str()
+      ->needs(training);
   command.add_option("--labels", arguments.labels, "A text file with one class name a line");
   command.add_option("--model-version", arguments.version,
                      "Any text, for pipit_model_version() to give");
@@ -205,13 +212,38 @@ void add_embed(CLI::App& app) {
       ->excludes(check);
 }
 
+void add_train(CLI::App& app) {
+  auto [command, arguments] = add_command(
+      app, "train", train_model, "Fine-tune a classifier on folders of photos",
+      "  pipit compile resnet.onnx -o resnet.pipit --preset imagenet --train from:/fc/Gemm\n"
+      "  pipit train resnet.pipit parts -o parts.pipit");
+  command.add_option("model", arguments.model, "A .pipit file that was compiled with --train")
+      ->required();
+  command.add_option("data", arguments.data, "Has a folder of photos for each class")
+      ->required()
+      ->check(CLI::ExistingDirectory);
+  command.add_option("-o", arguments.output, "The file to write")->required();
+  command
+      .add_option("--epochs", arguments.epochs,
+                  "Passes over the photos; by default 5, or enough for 60 steps")
+      ->check(CLI::Range(1, 100'000));
+  command.add_option("--learning-rate", arguments.learning_rate, "Its peak, after a short rise")
+      ->check(CLI::PositiveNumber)
+      ->capture_default_str();
+  command.add_flag("--new-classes", arguments.has_new_classes,
+                   "Replace the last layer even if the model knows the folders' names");
+  command.add_option("--threads", arguments.settings.threads, "By default, all the cores")
+      ->check(CLI::Range(1, 256));
+}
+
 void define(CLI::App& app) {
   app.footer(
       "Examples:\n"
       "  pipit compile resnet.onnx -o resnet.pipit --preset imagenet --labels labels.txt\n"
       "  pipit run resnet.pipit photo.jpg\n"
       "  pipit bench resnet.pipit --profile");
-  for (const auto add : {add_compile, add_run, add_bench, add_inspect, add_verify, add_embed})
+  for (const auto add :
+       {add_compile, add_run, add_bench, add_inspect, add_verify, add_embed, add_train})
     add(app);
 }
 

@@ -6,6 +6,7 @@
 #include "apps/compiler/passes/passes.h"
 #include "apps/compiler/plan/lower.h"
 #include "apps/compiler/quantize/calibrate.h"
+#include "apps/compiler/train/program.h"
 #include "apps/compiler/write.h"
 #include "pipit/pipit.hpp"
 #include "runtime/model.h"
@@ -15,7 +16,8 @@ namespace pipit::compiler {
 namespace {
 
 bool is_quantized(const Graph& graph) {
-  return std::ranges::any_of(graph.nodes(), [](const auto& node) { return static_cast<bool>(node->output()->grid); });
+  return std::ranges::any_of(
+      graph.nodes(), [](const auto& node) { return static_cast<bool>(node->output()->grid); });
 }
 
 /// Turns the graphs of each set of shapes into their programs.
@@ -34,6 +36,13 @@ class Lowering {
       if (has_cpu) for_cpu = as_quantized(graph);
     }
     optimize(graph);
+    if (options_.training) {
+      require(has_cpu && !for_cpu && options_.precision == Precision::f32 &&
+                  options_.shape_sets.size() == 1 && graph.states.empty(),
+              "--train takes a float model in f32, with one set of shapes, no state, and the CPU "
+              "among its devices");
+      schedules.push_back(add_training(graph, *options_.training));
+    }
     if (has_cpu && options_.precision == Precision::int8) for_cpu = calibrated(graph);
     std::optional<Schedule> shared;
     for (const Device device : options_.devices) {
@@ -100,6 +109,7 @@ void check_file(std::span<const std::byte> file) {
   const fb::Model& model = description_of(*loaded.get());
   if (model.image_recipe() == nullptr) return;
   for (const fb::Program* program : *model.programs()) {
+    if (program->device() == Device::training) continue;
     const Status fit = Status::of(vision::check_program, std::cref(model), std::cref(*program));
     require(fit.ok(), "{}", fit.message());
   }
@@ -120,7 +130,7 @@ Compiled compile(const OnnxModel& model, const Options& options) {
     }
     graph.prune();
     lowering.add(graph);
-    require(state_shapes(schedules.back()) == state_shapes(schedules.front()),
+    require(options.training || state_shapes(schedules.back()) == state_shapes(schedules.front()),
             "state must have the same shape in every set of shapes");
   }
   std::ranges::stable_sort(schedules, {}, &Schedule::device);

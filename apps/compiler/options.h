@@ -60,6 +60,12 @@ struct CalibrationOptions {
   std::function<void(std::string_view task, int done, int all)> progress = [](auto...) {};
 };
 
+struct TrainingOptions {
+  /// The ONNX node of the first layer that learns. Without one, all do.
+  std::string first_node;
+  int batch = 16;
+};
+
 struct Options {
   /// Its shapes apply to every program.
   ImportOptions import;
@@ -71,6 +77,7 @@ struct Options {
   std::vector<Device> devices{Device::cpu, Device::cuda};
   Precision precision = Precision::f32;
   CalibrationOptions calibration;
+  std::optional<TrainingOptions> training;
 };
 
 }  // namespace pipit::compiler

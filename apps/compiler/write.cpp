@@ -23,11 +23,18 @@ class ConstantPool {
     return seen->second = entry->second;
   }
 
+  /// Training will change it, so it is shared by address and never for its contents.
+  uint64_t add_parameter(std::span<const std::byte> bytes) {
+    const auto [entry, is_new] = by_address_.try_emplace({bytes.data(), bytes.size()}, size_);
+    if (is_new) size_ += align_up(bytes.size());
+    return entry->second;
+  }
+
   uint64_t size() const { return size_; }
 
   void copy_to(std::byte* section) const {
-    for (const auto& [bytes, offset] : offsets_)
-      std::ranges::copy(std::as_bytes(std::span(bytes)), section + offset);
+    for (const auto& [bytes, offset] : by_address_)
+      std::copy_n(bytes.first, bytes.second, section + offset);
   }
 
  private:
@@ -68,7 +75,7 @@ class ProgramWriter {
     return result;
   }
 
-  Offset<fb::Program> program(int index, WeightReaders& readers) {
+  Offset<fb::Program> program(int index, WeightReaders& readers, ConstantPool& pool) {
     const auto inputs = ports(schedule_.inputs), outputs = ports(schedule_.outputs);
     std::vector<Offset<fb::Step>> steps;
     for (const ScheduledStep& entry : schedule_.steps) {
@@ -82,9 +89,16 @@ class ProgramWriter {
     }
     std::vector<fb::Group> groups;
     for (const auto [first, last] : schedule_.groups) groups.emplace_back(first, last - first + 1);
-    return fb::CreateProgramDirect(builder_, schedule_.device, &tensors_, &steps,
-                                   unless_empty(groups), &inputs, &outputs, schedule_.arena_bytes,
-                                   schedule_.live_bytes, schedule_.port_bytes, constant_bytes_);
+    std::vector<fb::Parameter> parameters;
+    for (const Constant& parameter : schedule_.parameters) {
+      parameters.emplace_back(
+          schedule_.buffer_of(schedule_.states[parameters.size()].tensor).offset,
+          pool.add_parameter(parameter.bytes()), parameter.bytes().size());
+    }
+    return fb::CreateProgramDirect(
+        builder_, schedule_.device, &tensors_, &steps, unless_empty(groups), &inputs, &outputs,
+        schedule_.arena_bytes, schedule_.live_bytes, schedule_.port_bytes, constant_bytes_,
+        unless_empty(parameters), parameters.empty() ? 0 : schedule_.state_bytes);
   }
 
  private:
@@ -143,7 +157,8 @@ class ProgramWriter {
 };
 
 void describe_model(flatbuffers::FlatBufferBuilder& builder, const std::vector<Schedule>& schedules,
-                    const Options& options) {
+                    const Options& options, ConstantPool& pool) {
+  uint64_t state_bytes = 0;
   std::vector<Offset<fb::Program>> programs;
   std::vector<Offset<fb::Port>> states, fixed_inputs;
   WeightReaders readers;
@@ -153,7 +168,9 @@ void describe_model(flatbuffers::FlatBufferBuilder& builder, const std::vector<S
       states = writer.ports(schedule.states);
       fixed_inputs = writer.ports(schedule.fixed_inputs);
     }
-    programs.push_back(writer.program(static_cast<int>(programs.size()), readers));
+    programs.push_back(writer.program(static_cast<int>(programs.size()), readers, pool));
+    if (schedule.device != Device::training)
+      state_bytes = std::max(state_bytes, schedule.state_bytes);
   }
   std::vector<Offset<flatbuffers::String>> labels;
   for (const std::string& label : options.labels) labels.push_back(builder.CreateString(label));
@@ -167,20 +184,26 @@ void describe_model(flatbuffers::FlatBufferBuilder& builder, const std::vector<S
                                          vision.antialias, vision.bgr);
   }
   fb::FinishModelBuffer(
-      builder, fb::CreateModelDirect(
-                   builder, &programs,
-                   std::ranges::max_element(schedules, {}, &Schedule::state_bytes)->state_bytes,
-                   unless_empty(labels), recipe, unless_empty(states), unless_empty(fixed_inputs),
-                   vision.decoder, vision.score_threshold, vision.overlap_threshold,
-                   options.version.empty() ? nullptr : options.version.c_str()));
+      builder,
+      fb::CreateModelDirect(builder, &programs, state_bytes,
+                            // New classes get their names through this field, so it must be there.
+                            options.training ? &labels : unless_empty(labels), recipe,
+                            unless_empty(states), unless_empty(fixed_inputs), vision.decoder,
+                            vision.score_threshold, vision.overlap_threshold,
+                            options.version.empty() ? nullptr : options.version.c_str()));
 }
 
 /// So that older firmware goes on reading the models that it can run.
 uint32_t oldest_version_for(const std::vector<Schedule>& schedules) {
   for (const Schedule& schedule : schedules) {
+    if (schedule.device == Device::training) return 2;
     for (const ScheduledStep& step : schedule.steps) {
-      const auto is_quantized = [&](int tensor) { return static_cast<bool>(schedule.tensors[tensor].grid); };
-      const auto rounds = [](const Activation& stage) { return stage.function == Function::quantize; };
+      const auto is_quantized = [&](int tensor) {
+        return static_cast<bool>(schedule.tensors[tensor].grid);
+      };
+      const auto rounds = [](const Activation& stage) {
+        return stage.function == Function::quantize;
+      };
       if (std::ranges::any_of(step.tensors(), is_quantized) ||
           std::ranges::any_of(step.epilogue, rounds) ||
           (step.op == Op::convolution && schedule.buffer_of(step.inputs[0]).type == DataType::i32))
@@ -203,8 +226,7 @@ std::vector<std::byte> assemble_file(std::span<const std::byte> description,
   std::ranges::copy(description.subspan(shared), file.data() + sizeof header);
   pool.copy_to(file.data() + header.constants_offset);
   std::memcpy(file.data(), &header, sizeof header);
-  header.checksum = file_checksum(file);
-  std::memcpy(file.data(), &header, sizeof header);
+  seal(file);
   return file;
 }
 
@@ -212,6 +234,8 @@ std::vector<std::byte> assemble_file(std::span<const std::byte> description,
 
 std::vector<std::byte> write_model(std::vector<Schedule> schedules, const Options& options) {
   ConstantPool pool;
+  for (const Constant& parameter : schedules.back().parameters)
+    pool.add_parameter(parameter.bytes());
   // A GPU's programs come last, and their constants first: it copies those alone.
   for (Schedule& schedule : std::views::reverse(schedules)) {
     const auto store = [&](int tensor) {
@@ -223,7 +247,7 @@ std::vector<std::byte> write_model(std::vector<Schedule> schedules, const Option
       std::ranges::for_each(schedule.fixed_inputs, store, &ScheduledPort::tensor);
   }
   flatbuffers::FlatBufferBuilder builder;
-  describe_model(builder, schedules, options);
+  describe_model(builder, schedules, options, pool);
   return assemble_file(std::as_bytes(std::span(builder.GetBufferPointer(), builder.GetSize())),
                        pool, oldest_version_for(schedules));
 }

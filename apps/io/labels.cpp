@@ -11,10 +11,12 @@
 
 namespace pipit::io {
 
+bool is_utf8(std::string_view text) { return utf8::is_valid(text); }
+
 std::vector<std::string> read_labels(const std::filesystem::path& path, bool is_dictionary) {
   const std::string text = absl::StrReplaceAll(absl::StripPrefix(read_file(path), "\xEF\xBB\xBF"),
                                                {{"\r\n", "\n"}, {"\r", "\n"}});
-  if (!utf8::is_valid(text) || text.find('\0') != std::string::npos) {
+  if (!is_utf8(text) || text.find('\0') != std::string::npos) {
     throw std::runtime_error(
         fmt::format("cannot read {}: it is not UTF-8 text; save it as UTF-8", path.string()));
   }

@@ -50,4 +50,6 @@ class BoundPrimitive {
   std::byte* scratch_ = nullptr;
 };
 
+inline constexpr pipit_kernel_device kernel_device{DeviceContext::Kind::onednn};
+
 }  // namespace pipit::onednn

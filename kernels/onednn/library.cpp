@@ -92,10 +92,10 @@ constexpr std::array kernels{kernel_of<describe_convolution>(Op::convolution),
                              kernel_of<describe_normalize>(Op::normalize),
                              kernel_of<describe_normalize>(Op::rms_normalize)};
 constexpr auto table = kernel_table(kernels);
-constexpr pipit_kernel_device device{DeviceContext::Kind::onednn};
 
 }  // namespace
 }  // namespace pipit::onednn
 
-constinit const pipit_kernel_library pipit_onednn_kernels{
-    "onednn", pipit::onednn::table.data(), pipit::onednn::table.size(), &pipit::onednn::device};
+constinit const pipit_kernel_library pipit_onednn_kernels{"onednn", pipit::onednn::table.data(),
+                                                          pipit::onednn::table.size(),
+                                                          &pipit::onednn::kernel_device};

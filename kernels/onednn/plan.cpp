@@ -147,7 +147,25 @@ bool Plan::append_post_op(const PostOps& post_ops, const Stage& stage, Order ord
          (!grid || append_from_steps(post_ops, grid));
 }
 
-const_dnnl_memory_desc_t Plan::write(Order order, const Tensor* shaped_as) {
+bool Plan::make_attribute() {
+  dnnl_primitive_attr_create(Out(attribute));
+  return dnnl_primitive_attr_set_scratchpad_mode(attribute.get(), dnnl_scratchpad_mode_user) ==
+             dnnl_success &&
+         // Or an environment variable could lower the precision.
+         dnnl_primitive_attr_set_fpmath_mode(
+             attribute.get(),
+             step.may_use_bf16 ? dnnl_fpmath_mode_bf16 : dnnl_fpmath_mode_strict) == dnnl_success;
+}
+
+size_t Plan::hand_over(int slot, const_dnnl_memory_desc_t layout, std::optional<size_t> offset) {
+  Layout own;
+  dnnl_memory_desc_clone(Out(own), layout);
+  const size_t place = offset ? *offset : reserve(dnnl_memory_desc_get_size(layout));
+  add(slot, std::move(own), {.scratch_offset = place});
+  return place;
+}
+
+const_dnnl_memory_desc_t Plan::write(Order order, const Tensor* shaped_as, int slot) {
   int last_post_op = taken_stages;
   while (last_post_op < std::min(step.epilogue.size(), attempt.most_stages) &&
          is_post_op(step.epilogue[last_post_op])) {
@@ -167,23 +185,14 @@ const_dnnl_memory_desc_t Plan::write(Order order, const Tensor* shaped_as) {
 
   PostOps post_ops;
   dnnl_post_ops_create(Out(post_ops));
-  dnnl_primitive_attr_create(Out(attribute));
-  if (has_scaled_weights(step) && !add_scales(post_ops)) return nullptr;
+  if (!make_attribute() || (has_scaled_weights(step) && !add_scales(post_ops))) return nullptr;
   for (; taken_stages < last_post_op; ++taken_stages) {
     if (!append_post_op(post_ops, step.epilogue[taken_stages], order)) return nullptr;
   }
   if (step.output().grid && !append_to_steps(post_ops, step.output().grid)) return nullptr;
-  if (dnnl_primitive_attr_set_post_ops(attribute.get(), post_ops.get()) != dnnl_success ||
-      dnnl_primitive_attr_set_scratchpad_mode(attribute.get(), dnnl_scratchpad_mode_user) !=
-          dnnl_success ||
-      // Or an environment variable could lower the precision.
-      dnnl_primitive_attr_set_fpmath_mode(
-          attribute.get(), step.may_use_bf16 ? dnnl_fpmath_mode_bf16 : dnnl_fpmath_mode_strict) !=
-          dnnl_success) {
+  if (dnnl_primitive_attr_set_post_ops(attribute.get(), post_ops.get()) != dnnl_success)
     return nullptr;
-  }
-  return add(DNNL_ARG_DST, layout_in(shaped_as != nullptr ? *shaped_as : result.tensor, order),
-             result);
+  return add(slot, layout_in(shaped_as != nullptr ? *shaped_as : result.tensor, order), result);
 }
 
 const_dnnl_memory_desc_t Plan::pack(const Tensor& tensor) {
@@ -211,20 +220,17 @@ bool Plan::add_weights(const Tensor& plain) {
   return true;
 }
 
-bool Plan::complete() {
+bool Plan::complete(bool may_be_slow) {
   // What runs around a primitive is for f32 only.
   if (!description || (has_scaled_weights(step) && (has_tail() || !stagings.empty()))) return false;
   // The second is the reorders' word for reference code.
   for (const char* slow : {"ref", "simple:any"}) {
-    if (std::strstr(implementation_of(description), slow) != nullptr) return false;
+    if (!may_be_slow && std::strstr(implementation_of(description), slow) != nullptr) return false;
   }
   if (weights && !add_weights(*weights)) return false;
-  Layout scratchpad;
-  dnnl_memory_desc_clone(Out(scratchpad), dnnl_primitive_desc_query_md(
-                                              description.get(), dnnl_query_scratchpad_md, 0));
-  if (const size_t bytes = dnnl_memory_desc_get_size(scratchpad.get()); bytes > 0) {
-    add(DNNL_ARG_SCRATCHPAD, std::move(scratchpad), {.scratch_offset = reserve(bytes)});
-  }
+  const auto* const scratchpad =
+      dnnl_primitive_desc_query_md(description.get(), dnnl_query_scratchpad_md, 0);
+  if (dnnl_memory_desc_get_size(scratchpad) > 0) hand_over(DNNL_ARG_SCRATCHPAD, scratchpad);
   return true;
 }
 

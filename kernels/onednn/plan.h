@@ -53,13 +53,19 @@ class Plan {
   const_dnnl_memory_desc_t first_operand(int slot, Order order);
   /// Adds the result, which is `shaped_as` if the primitive wants another shape than the output's,
   /// and turns the stages that nothing has taken into post-ops. Call it last.
-  const_dnnl_memory_desc_t write(Order order, const Tensor* shaped_as = nullptr);
+  const_dnnl_memory_desc_t write(Order order, const Tensor* shaped_as = nullptr,
+                                 int slot = DNNL_ARG_DST);
+  /// For a plan that has no `write`.
+  bool make_attribute();
+  /// Adds an argument in the layout that the finished `description` wants, in scratch: at
+  /// `offset`, or else at a new one, which it returns.
+  size_t hand_over(int slot, const_dnnl_memory_desc_t layout, std::optional<size_t> offset = {});
 
   /// The primitive chooses the format of these weights, and a reorder converts them.
   const_dnnl_memory_desc_t pack(const Tensor& tensor);
 
   /// Completes a plan whose `description` is made. False if oneDNN has only slow code for it.
-  bool complete();
+  bool complete(bool may_be_slow = false);
 
   bool has_tail() const { return result.scratch_offset || taken_stages < step.epilogue.size(); }
   bool packs_once() const { return weights && weights->storage == Storage::constant; }

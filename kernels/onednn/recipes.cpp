@@ -1,40 +1,13 @@
 #include "kernels/onednn/recipes.h"
 
 #include "kernels/onednn/algorithms.h"
+#include "kernels/onednn/windows.h"
 
 namespace pipit::onednn {
 namespace {
 
 /// oneDNN adds a mean's terms one by one in f32, which over more than these drifts past 1e-4.
 constexpr double most_terms = 4096;
-
-struct WindowDims {
-  WideDims size{}, stride{}, gaps{}, pad_begin{}, pad_end{};
-  double taps = 1;
-
-  explicit WindowDims(std::span<const WindowAxis> window) {
-    for (size_t axis = 0; axis < window.size(); ++axis) {
-      size[axis] = window[axis].size;
-      taps *= window[axis].size;
-      stride[axis] = window[axis].stride;
-      gaps[axis] = window[axis].size > 1 ? window[axis].dilation - 1 : 0;
-      pad_begin[axis] = window[axis].pad_begin;
-      pad_end[axis] = window[axis].pad_end;
-    }
-  }
-};
-
-/// [groups, outputs of one group, ...]
-Tensor split_into_groups(const Tensor& weights, int32_t groups) {
-  Tensor result = weights;
-  ++result.rank;
-  std::copy_n(weights.shape.begin(), weights.rank, result.shape.begin() + 1);
-  std::copy_n(weights.strides.begin(), weights.rank, result.strides.begin() + 1);
-  result.shape[0] = groups;
-  result.shape[1] /= groups;
-  result.strides[0] *= result.shape[1];
-  return result;
-}
 
 /// One matrix, if the whole batch shares it. oneDNN gets some partly shared batches wrong, so those
 /// stay at full size.
@@ -58,15 +31,10 @@ const_dnnl_memory_desc_t read_matrices(Plan& plan, int slot, const Tensor& tenso
 
 void describe_pool(Plan& plan, const_dnnl_memory_desc_t input, const_dnnl_memory_desc_t output,
                    const WindowDims& window) {
-  dnnl_alg_kind_t kind = dnnl_pooling_max;
-  if (plan.step.reduction == Reduction::mean) {
-    if (window.taps > most_terms) return;
-    kind = plan.step.count_padding ? dnnl_pooling_avg_include_padding
-                                   : dnnl_pooling_avg_exclude_padding;
-  }
+  if (plan.step.reduction == Reduction::mean && window.taps > most_terms) return;
   dnnl_pooling_forward_primitive_desc_create(
-      Out(plan.description), plan.engine, dnnl_forward_inference, kind, input, output,
-      window.stride.data(), window.size.data(), window.gaps.data(), window.pad_begin.data(),
+      Out(plan.description), plan.engine, dnnl_forward_inference, pooling_of(plan.step), input,
+      output, window.stride.data(), window.size.data(), window.gaps.data(), window.pad_begin.data(),
       window.pad_end.data(), plan.attribute.get());
 }
 
@@ -86,8 +54,7 @@ void describe_convolution(Plan& plan) {
   const Step& step = plan.step;
   const WindowDims window(step.window);
   const auto* input = plan.read(DNNL_ARG_SRC, step.inputs[0], Order::channels_last);
-  const auto* weights =
-      plan.pack(step.groups > 1 ? split_into_groups(step.inputs[1], step.groups) : step.inputs[1]);
+  const auto* weights = plan.pack(split_into_groups(step.inputs[1], step.groups));
   const auto* bias = plan.bias(1, true);
   const auto* output = plan.write(Order::channels_last);
   const bool forward = step.op == Op::convolution;

@@ -99,6 +99,9 @@ HWY_NOINLINE void run_stage(const Epilogue::Later& stage, const Pass pass) {
     case maximum: return pass.binary([](V x, V y) HWY_ATTR { return hn::Max(x, y); });
     case subtract: return pass.binary([=](V x, V y) HWY_ATTR { return swapped ? y - x : x - y; });
     case divide: return pass.binary([=](V x, V y) HWY_ATTR { return swapped ? y / x : x / y; });
+    case less:
+      return pass.binary(
+          [=](V x, V y) HWY_ATTR { return hn::IfThenElseZero(swapped ? y < x : x < y, splat(1)); });
     case prelu:
       return pass.binary([=](V x, V y) HWY_ATTR {
         return hn::IfThenElse((swapped ? y : x) < splat(0), x * y, swapped ? y : x);

@@ -63,7 +63,7 @@ constexpr Kernel kernel_of(Op op, const char* name) {
   result.prepare = [](const Step& step, const KernelMemory& memory, DeviceContext& context,
                       pipit_error* /*error*/) {
     auto* const kernel = new (memory.state) Class(step, context);
-    kernel->packed = reinterpret_cast<float*>(memory.packed);
+    if (kernel->offer.packed_bytes > 0) kernel->packed = reinterpret_cast<float*>(memory.packed);
     if (!memory.is_packed && kernel->offer.packed_bytes > 0) kernel->pack(context);
     return PIPIT_OK;
   };

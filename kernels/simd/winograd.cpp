@@ -12,6 +12,9 @@ constexpr int64_t transform_work = 6;
 /// With fewer tiles, their products wait for the weights to arrive.
 constexpr int64_t fewest_hiding_tiles = 14;
 
+/// Transforming the weights takes about as long as the products of this many.
+constexpr int64_t packing_tiles = 40;
+
 class Winograd : public Planned {
  public:
   Winograd(const Step& step, const DeviceContext& context) : Planned(context) {
@@ -20,8 +23,7 @@ class Winograd : public Planned {
     };
     const auto pixels = by_pixels(step);
     if (!pixels || step.groups > 1 || !std::ranges::all_of(pixels->window, is_plain) ||
-        !has_planes(pixels->step) || !can_finish_in_place(pixels->step) ||
-        step.inputs[1].storage != Storage::constant) {
+        !has_planes(pixels->step) || !can_finish_in_place(pixels->step)) {
       return;
     }
     pixels_ = *pixels;
@@ -40,6 +42,13 @@ class Winograd : public Planned {
     Banding banding = banding_of_images(pixels_, least_work);
     banding.lines_at_once = m_;
     offer_bands(Fit::preferred, banding, left_size() + sums_size());
+    if (!packs_once()) {
+      // The weights are transformed at the start of each run, which a band cannot do.
+      offer.scratch_bytes += sizeof(float) * weights_size();
+
+      offer.is_whole = true;
+      return;
+    }
     offer.packed_bytes = sizeof(float) * weights_size();
     offer.packed_format = format_of(routines, pixels_.step.inputs[1], m_);
   }
@@ -56,6 +65,13 @@ class Winograd : public Planned {
   }
 
   void run(std::byte* scratch, DeviceContext& context) const {
+    if (packed == nullptr) {
+      Winograd fresh = *this;
+      fresh.packed = floats_of(scratch_of(scratch, threads));
+      fresh.pack(context);
+      fresh.run(scratch, context);
+      return;
+    }
     const int64_t tiles = tiles_for(m_);
     const bool by_panels = tiles < threads * 16 && panel_count() >= threads;
     share_out(
@@ -72,6 +88,7 @@ class Winograd : public Planned {
 
  private:
   const WinogradRoutines& transforms() const { return routines.winograd[m_ / 2 - 1]; }
+  bool packs_once() const { return pixels_.step.inputs[1].storage == Storage::constant; }
   int positions() const { return (m_ + 2) * (m_ + 2); }
   int64_t width() const { return align_up<int64_t>(outputs_, routines.lanes); }
   int64_t panel_count() const { return divide_up(outputs_, routines.panel); }
@@ -88,7 +105,8 @@ class Winograd : public Planned {
     const int64_t transformed = align_up<int64_t>(channels_, routines.lanes) + width(),
                   tiles = tiles_for(m);
     return int64_t{m + 2} * (m + 2) *
-           (std::max(tiles + 2, fewest_hiding_tiles) * channels_ * width() +
+           ((std::max(tiles + 2, fewest_hiding_tiles) + (packs_once() ? 0 : packing_tiles)) *
+                channels_ * width() +
             tiles * transformed * transform_work);
   }
 

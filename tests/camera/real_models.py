@@ -17,6 +17,7 @@ from PIL import Image
 from tests.benchmarks.engines import CORPUS, call
 from tests.camera.opencv_pipeline import DETECTORS, REAL, Pipeline
 from tests.conformance.runner import BIN
+from tests.conformance.verdicts import Verdict
 from tests.vision.frames import take_frame
 
 MEDIA = CORPUS / "media"
@@ -26,7 +27,6 @@ CLEAR = 0.05
 # Between two boxes of one object whose scores are this close, a fraction of a grey level
 # decides which one is kept.
 TIE = 0.005
-Verdict = tuple[bool, str]
 
 
 def camera(*words: object) -> list[dict[str, Any]]:

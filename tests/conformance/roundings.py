@@ -6,7 +6,6 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-
 COARSEST_STEP = 0.05
 
 

@@ -3,7 +3,6 @@
 import gzip
 import json
 import sys
-import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +13,9 @@ from PIL import Image
 
 from tests.benchmarks.engines import CORPUS, call
 from tests.benchmarks.qdq import quantize
-from tests.camera.real_models import MEDIA, Verdict, camera
+from tests.camera.real_models import MEDIA, camera
 from tests.conformance.runner import BIN, Runner, error_of
+from tests.conformance.verdicts import Verdict, run_checks
 
 RESNET = BIN.parent / "demo" / "resnet18.onnx"
 
@@ -170,20 +170,6 @@ def check_forms(folder: Path) -> Verdict:
     return max(errors) < 0.05, "errors of " + ", ".join(f"{error:.3f}" for error in errors)
 
 
-def main() -> int:
-    onnxruntime.set_default_logger_severity(3)
-    checks = [check_mnist, check_resnet, check_yolox, check_forms]
-    failures = 0
-    for check in checks:
-        name = check.__name__.removeprefix("check_")
-        if sys.argv[1:] and name not in sys.argv[1:]:
-            continue
-        with tempfile.TemporaryDirectory() as folder:
-            is_right, detail = check(Path(folder))
-        print(f"{'ok  ' if is_right else 'FAIL'} {name}: {detail}", flush=True)
-        failures += not is_right
-    return failures
-
-
 if __name__ == "__main__":
-    sys.exit(main())
+    onnxruntime.set_default_logger_severity(3)
+    sys.exit(run_checks(check_mnist, check_resnet, check_yolox, check_forms))

@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "apps/cli/session.h"
+#include "apps/train/trainer.h"
 #include "tests/support/models.h"
 #include "tests/support/test_model.h"
 
@@ -47,6 +48,26 @@ TEST_CASE("a run allocates nothing in our code") {
     const int64_t ours = allocations() - before;
     CHECK(ours == 0);
   }
+}
+
+TEST_CASE("nor does a step of training") {
+  const TestModel source(R"(
+    (float[1,3,16,16] x, float[8,3,3,3] w1, float[8,8,3,3] w2, float[8,4] w3) => (float[1,4] y) {
+      a = Conv(x, w1) b = MaxPool<kernel_shape = [2, 2]>(a) c = Conv(b, w2)
+      d = GlobalAveragePool(c) e = Flatten(d) y = MatMul(e, w3) })",
+                         {.training = compiler::TrainingOptions{.batch = 2}});
+  const Model model = source.load();
+  const cli::Backend backend({.threads = 2});
+  train::Trainer trainer(model, backend);
+  std::ranges::fill(floats_of(trainer.input()), 0.5F);
+  const std::array<int32_t, 2> classes{1, 3};
+  const int64_t before = allocations();
+  const float first = trainer.step(classes, 0.001F);
+  float last = first;
+  for (int step = 0; step < 20; ++step) last = trainer.step(classes, 0.001F);
+  const int64_t ours = allocations() - before;
+  CHECK(ours == 0);
+  CHECK(last < first);
 }
 
 TEST_CASE("nor do frames and decoders") {

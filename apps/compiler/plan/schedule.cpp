@@ -30,7 +30,7 @@ Storage Schedule::storage_of(const Buffer& buffer) const {
     case Role::temporary: return Storage::arena;
     case Role::constant: return Storage::constant;
     case Role::state: return Storage::state;
-    default: return device == Device::cpu ? Storage::arena : Storage::ports;
+    default: return device == Device::cuda ? Storage::ports : Storage::arena;
   }
 }
 

@@ -59,6 +59,8 @@ struct Schedule {
   std::vector<ScheduledStep> steps;
   std::vector<Lifetime> groups;
   std::vector<ScheduledPort> inputs, outputs, states, fixed_inputs;
+  /// For training: what each of the first `states` starts from.
+  std::vector<Constant> parameters;
   uint64_t arena_bytes = 0;
   uint64_t live_bytes = 0;
   uint64_t state_bytes = 0;
@@ -88,7 +90,8 @@ std::optional<Layout> as_pixels(const Layout& image);
 bool is_pixel_major(const Layout& image);
 
 constexpr bool is_windowed(Op op) {
-  return op == Op::convolution || op == Op::transposed_convolution || op == Op::pool;
+  return op == Op::convolution || op == Op::transposed_convolution || op == Op::pool ||
+         op == Op::weights_gradient || op == Op::pool_gradient;
 }
 
 /// Gives every value strides, with a copy wherever a view or an op needs another order.

@@ -1,0 +1,24 @@
+"""Each folder has files that a release of that format version wrote, with its answers.
+
+They are never made again.
+"""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests.conformance.runner import error_of
+
+FILES = sorted(Path(__file__).parent.glob("*/*.pipit"))
+
+
+@pytest.mark.parametrize("flags", [[], ["--kernels=reference"]], ids=["default", "reference"])
+@pytest.mark.parametrize("file", FILES, ids=lambda file: f"{file.parent.name}/{file.stem}")
+def test_a_released_file_gives_the_same_answers(here, file, flags):
+    assert np.fromfile(file, "<u4", 3)[2] == int(file.parent.name)
+    shutil.copy(file, here.path / "m.pipit")
+    stored = np.load(file.with_suffix(".npz"))
+    (output,) = here.run(stored["input"], flags=flags)
+    assert error_of(output, stored["output"]) < 1e-5

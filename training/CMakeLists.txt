@@ -1,0 +1,1 @@
+pipit_layer(training USES schema runtime)
