@@ -30,9 +30,11 @@ PIPIT_DEFINE_MOVERS(16)
 PIPIT_DEFINE_MOVERS(32)
 PIPIT_DEFINE_MOVERS(64)
 
+// NOLINTBEGIN(bugprone-macro-parentheses): T is a type
 #define PIPIT_DEFINE_CAST(type, T)                          \
   constinit const Kernel pipit_reference_cast_from_##type = \
       kernel_of<scalar::Cast, T, reads<DataType::type>, host::cast_row<T>>(Op::cast);
+// NOLINTEND(bugprone-macro-parentheses)
 
 PIPIT_DEFINE_CAST(f32, float)
 PIPIT_DEFINE_CAST(f16, scalar::Half)

@@ -106,8 +106,8 @@ HeadStages::HeadStages(const Step& step, bool is_full) {
     const int rounding =
         may_round ? reader.take([](const Stage& stage) { return grid_of(stage); }) : -1;
     rest_ = reader.next;
-    const Grid after = rounding >= 0 ? grid_of(step.epilogue[rounding])
-                                     : (has_rest(step) ? Grid{} : step.output().grid);
+    const Grid last = has_rest(step) ? Grid{} : step.output().grid,
+               after = rounding >= 0 ? grid_of(step.epilogue[rounding]) : last;
 
     const Unit unit(after);
     float shift = unit(-before.scale * static_cast<float>(before.zero_point));

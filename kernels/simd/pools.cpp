@@ -142,6 +142,7 @@ class PixelReduction : public Planned {
     const int64_t images = step_.output().elements() / channels_,
                   work = 4 * step_.inputs[0].elements();
     const float scale = step_.reduction == Reduction::mean ? 1 / static_cast<float>(pixels_) : 1;
+    // NOLINTNEXTLINE(readability-non-const-parameter): the fold writes it
     const auto fold = [&](const PlaneOf<T>& from, Range rows, float* to, float factor) {
       folds_.fold(step_, FoldOf<T, float>{{from.at(rows.first, 0)},
                                           {to},

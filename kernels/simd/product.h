@@ -47,7 +47,7 @@ class Product : public Planned {
     for (int axis = 0; axis < rank - 2; ++axis) shares_right_ &= !right.varies_along(axis);
 
     const int64_t channels = pixels_.step.inputs[0].shape[rank - 1];
-    const int64_t fitting = int64_t{sizeof(float) / sizeof(Element)} *
+    const int64_t fitting = int64_t{4 / sizeof(Element)} *
                             (is_resident() ? small_block / (channels + output.shape[rank - 1])
                                            : large_block / (channels * pixels_.window[1].stride));
     block_rows_ = std::min(

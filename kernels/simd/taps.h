@@ -32,7 +32,7 @@ class TapTable {
     T* spare;
   };
 
-  static constexpr int per_word = sizeof(float) / sizeof(T);
+  static constexpr int per_word = 4 / sizeof(T);
   static int64_t words_for(int64_t count) { return align_up(divide_up(count, per_word), 16); }
 
   int64_t zeros_size() const { return is_pointwise() ? 0 : words_for(joined_ * channels_); }

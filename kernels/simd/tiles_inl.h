@@ -105,7 +105,7 @@ class Tiling {
 
   void run(const decltype(AnyStack::left)& left, const float* right,
            const decltype(AnyStack::head)& head, int columns, Ahead ahead) const {
-    constexpr int per_word = sizeof(float) / sizeof(typename AnyStack::Element);
+    constexpr int per_word = 4 / sizeof(typename AnyStack::Element);
     const ptrdiff_t words = ptrdiff_t{left.taps} * ((left.depth + per_word - 1) / per_word);
     AnyStack stack{left,
                    right,

@@ -24,10 +24,9 @@ def with_roundings(model: onnx.ModelProto, seed: int) -> onnx.ModelProto:
     reals = {v.name for v in values if v.type.tensor_type.elem_type == onnx.TensorProto.FLOAT}
     for index in range(5):
         zero = draw.choice([np.uint8(draw.randint(80, 170)), np.int8(draw.randint(-40, 40))])
-        graph.initializer.append(
-            numpy_helper.from_array(np.float32(draw.uniform(0.02, COARSEST_STEP)), f"scale{index}")
-        )
-        graph.initializer.append(numpy_helper.from_array(zero, f"zero{index}"))
+        scale = np.array(draw.uniform(0.02, COARSEST_STEP), np.float32)
+        graph.initializer.append(numpy_helper.from_array(scale, f"scale{index}"))
+        graph.initializer.append(numpy_helper.from_array(np.array(zero), f"zero{index}"))
 
     weights = {
         n.input[1] for n in graph.node if n.op_type in ("Conv", "ConvTranspose", "MatMul", "Gemm")

@@ -146,8 +146,14 @@ def check_yolox(folder: Path) -> Verdict:
 
 
 def check_forms(folder: Path) -> Verdict:
-    """Each way that ONNX Runtime quantizes a network with many kinds of op."""
-    source, errors = BIN.parent / "models" / "mobilenet_v3_small.onnx", []
+    """Each way that ONNX Runtime quantizes a network with many kinds of op.
+
+    `verify` holds each layer to one step. The network amplifies such a step, so the outputs are
+    held to how far ONNX Runtime's own move when the input changes in its fifth digit.
+    """
+    source, errors, spreads = folder / "float.onnx", [], []
+    exported = BIN.parent / "models" / "mobilenet_v3_small.onnx"
+    quantization.quant_pre_process(exported, source, skip_symbolic_shape=True)
     feed = {"x": random_crops(1, 2)}
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
@@ -161,13 +167,22 @@ def check_forms(folder: Path) -> Verdict:
         folder / "dynamic.onnx",
     ]
     quantization.quantize_dynamic(source, files[-1])
+    np.save(folder / "x.npy", feed["x"])
     with Runner() as runner:
         for file in files:
-            (expected,) = onnxruntime.InferenceSession(file, options).run(None, feed)
+            call(BIN / "pipit", "compile", file, "-o", folder / "m.pipit")
+            call(BIN / "pipit", "verify", file, folder / "m.pipit", folder / "x.npy")
+            peer = onnxruntime.InferenceSession(file, options)
+            (expected,) = peer.run(None, feed)
             errors.append(
                 max(error_of(got, expected) for (got,) in runner.run(file, feed).values())
             )
-    return max(errors) < 0.05, "errors of " + ", ".join(f"{error:.3f}" for error in errors)
+            nudged = (peer.run(None, {"x": feed["x"] * (1 + n * 1e-5)})[0] for n in range(1, 9))
+            spreads.append(max(error_of(answer, expected) for answer in nudged))
+    pairs = list(zip(errors, spreads, strict=True))
+    return all(error <= 2 * spread for error, spread in pairs), ", ".join(
+        f"error {error:.3f} (its own {spread:.3f})" for error, spread in pairs
+    )
 
 
 if __name__ == "__main__":

@@ -71,9 +71,9 @@ def check_twenty_steps(folder: Path) -> Verdict:
     # The same structure gives the same file, so its numbers can be compared in place.
     tuned = np.fromfile(ours.file, np.uint8)
     untouched = take_steps(compiled(network, images.shape, 16, folder), images[:16], labels[:16], 0)
-    wanted = np.fromfile(untouched.file, np.uint8)
+    theirs = np.fromfile(untouched.file, np.uint8)
     start = int(tuned[24:32].view(np.uint64)[0])  # Where the constants begin.
-    found, wanted = (file[start:].view(np.float32) for file in (tuned, wanted))
+    found, wanted = (file[start:].view(np.float32) for file in (tuned, theirs))
     differs = found.view(np.int32) != wanted.view(np.int32)
     weight_error = np.abs(found[differs] - wanted[differs]).max(initial=0)
     return max(loss_error, score_error, weight_error) < 1e-4, (
@@ -126,7 +126,7 @@ def check_speed(folder: Path) -> Verdict:
             trained = take_steps(model, pictures.numpy(), classes, 1e-4, threads=threads)
             ours, theirs = np.median(trained.milliseconds), np.inf
             for layout in (torch.contiguous_format, torch.channels_last):
-                network.to(memory_format=layout)  # type: ignore[call-overload]
+                network.to(memory_format=layout)
                 laid_out = pictures.contiguous(memory_format=layout)
                 times = torch_steps(network, laid_out, classes, 1e-4, batch)[1]
                 theirs = min(theirs, np.median(times))

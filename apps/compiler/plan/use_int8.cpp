@@ -126,6 +126,7 @@ class Narrower {
   }
 
   /// Each output's weights lie in one piece.
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): adding buffers moves the caller's
   std::optional<IntegerWeights> integers_of(const Constant reals, int64_t outputs) {
     const size_t depth = reals.bytes().size() / sizeof(float) / outputs;
     const Constant integers =

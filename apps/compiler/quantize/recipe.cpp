@@ -28,7 +28,7 @@ ByteLayer kind_of(const Node& node) {
 void add_to_bias(Node& node, const std::vector<float>& change) {
   const Shape& shape = node.output().shape();
   const int rank = node.output().rank(), axis = node.is(Op::matmul) ? rank - 1 : 1;
-  Value bias = along_axis(Value(Constant::of(change, {std::ssize(change)})), axis, rank);
+  const Value bias = along_axis(Value(Constant::of(change, {std::ssize(change)})), axis, rank);
   const Constant* const old = !node.epilogue.empty() && node.epilogue[0].function == Function::add
                                   ? node.epilogue[0].operand.constant()
                                   : nullptr;

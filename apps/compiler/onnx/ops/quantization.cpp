@@ -32,7 +32,8 @@ std::optional<Quantization> quantization_of(const Scaling& scaling) {
 Grid grid_for(DataType type, const std::optional<Quantization>& known) {
   const bool is_byte = type == DataType::i8 || type == DataType::u8;
   // Within these, no step or inverse of one leaves the range of f32.
-  if (!is_byte || !known || !(known->scale > 1e-30F && known->scale < 1e30F)) return {};
+  const bool has_scale = known && known->scale > 1e-30F && known->scale < 1e30F;
+  if (!is_byte || !has_scale) return {};
   return {known->scale, known->zero_point + (type == DataType::i8 ? 128 : 0)};
 }
 
@@ -140,7 +141,7 @@ std::pair<Value, Scaling> quantize_dynamically(const Value& x) {
   const Grid whole{1, 0};
   const Value zero_point = rounded(apply(negate, low) / scale, whole),
               steps = rounded(apply(round, x / scale) + zero_point, whole);
-  Value integers = cast(steps, DataType::u8);
+  const Value integers = cast(steps, DataType::u8);
   integers.set_reading({}, steps);
   return {integers, {scale, cast(zero_point, DataType::u8)}};
 }
