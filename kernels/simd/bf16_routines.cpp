@@ -14,7 +14,6 @@
 #include <hwy/highway.h>
 // NOLINTEND(bugprone-suspicious-include,misc-header-include-cycle)
 
-// NOLINTNEXTLINE(clang-diagnostic-pragma-clang-attribute): only one target has functions
 HWY_BEFORE_NAMESPACE();
 namespace pipit::simd::HWY_NAMESPACE {
 namespace {
