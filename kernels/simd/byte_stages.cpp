@@ -25,15 +25,15 @@ struct StageReader {
     return next < step.epilogue.size() && suits(step.epilogue[next]) ? next++ : -1;
   }
 
-  std::pair<float, float> take_bounds() {
+  std::array<float, 2> take_bounds() {
     const int index = take([](const Stage& stage) {
       return stage.function == Function::relu ||
              (stage.function == Function::clip && stage.alpha <= stage.beta);
     });
     if (index < 0) return {-infinity, infinity};
     const Stage& stage = step.epilogue[index];
-    return stage.function == Function::relu ? std::pair{0.0F, infinity}
-                                            : std::pair{stage.alpha, stage.beta};
+    return stage.function == Function::relu ? std::array{0.0F, infinity}
+                                            : std::array{stage.alpha, stage.beta};
   }
 };
 

@@ -32,8 +32,8 @@ def code_bytes(prefix: str, file: Path) -> int:
 
 
 def core_bytes(prefix: str, archive: Path, bare_archive: Path) -> int:
-    """Of `archive`, what every call that bare metal has needs, without any kernel."""
-    calls = re.findall(r" T (pipit_\w+)", tool("arm-none-eabi-nm", bare_archive))
+    """Of `archive`, what the calls of pipit.h that bare metal has need, without any kernel."""
+    calls = re.findall(r" T (pipit_(?!training_)\w+)", tool("arm-none-eabi-nm", bare_archive))
     linked = archive.with_name("core.o")
     wanted = [f"--undefined={call}" for call in calls]
     tool(f"{prefix}ld", "--relocatable", "--gc-sections", *wanted, archive, "-o", linked)

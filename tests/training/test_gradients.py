@@ -23,6 +23,7 @@ MIDDLES = {
     "average": "c = AveragePool<kernel_shape = [3,3], pads = [1,1,1,1]>(a) b = Tanh(c)",
     "global max": "b = GlobalMaxPool(a)",
     "gate": "g = GlobalAveragePool(a) s = Sigmoid(g) b = Mul(a, s)",
+    "equal weights": "c = Conv<group = 4>(a, own, twin) b = Tanh(c)",
     "views": "t = Transpose<perm = [0,1,3,2]>(a) c = Concat<axis = 2>(t, a) b = Tanh(c)",
 }
 SHAPES = {"dense": (4, 4, 3, 3), "halves": (4, 2, 3, 3), "own": (4, 1, 3, 3)}
@@ -46,6 +47,8 @@ def test_a_step_follows_the_finite_differences(here, normal, middle):
     weights = {"first": normal(4, 2, 3, 3) / 2, "bias": normal(4)}
     weights |= {"last": normal(4, 3), "offset": normal(3)}
     weights |= {name: normal(*shape) / 2 for name, shape in SHAPES.items() if name in middle}
+    if "twin" in middle:
+        weights["twin"] = weights["bias"].copy()
     model = here.model(
         f"""(float[n,2,8,8] x) => (float[n,3] y) {{
             a = Conv(x, first, bias) {middle}
