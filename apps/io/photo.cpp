@@ -38,7 +38,8 @@ std::vector<std::filesystem::path> photos_in(const std::filesystem::path& folder
   std::vector<std::filesystem::path> photos;
   for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
     const bool is_hidden =
-        std::ranges::any_of(entry.path().lexically_relative(folder), [](const auto& part) { return part.native().starts_with('.'); });
+        std::ranges::any_of(entry.path().lexically_relative(folder),
+                            [](const auto& part) { return part.native().starts_with('.'); });
     if (!entry.is_directory() && !is_hidden && names_a_photo(entry.path()))
       photos.push_back(entry.path());
   }
