@@ -24,9 +24,20 @@ MIDDLES = {
     "global max": "b = GlobalMaxPool(a)",
     "gate": "g = GlobalAveragePool(a) s = Sigmoid(g) b = Mul(a, s)",
     "equal weights": "c = Conv<group = 4>(a, own, twin) b = Tanh(c)",
+    "shuffle": """l, r = Split<axis = 1, num_outputs = 2>(a) t = Tanh(r) c = Concat<axis = 1>(l, t)
+        parts = Constant<value_ints = [-1,2,2,36]>() whole = Constant<value_ints = [-1,4,6,6]>()
+        p = Reshape(c, parts) q = Transpose<perm = [0,2,1,3]>(p) s = Reshape(q, whole)
+        d = Conv(s, dense) b = Tanh(d)""",
+    "clipped": "s = HardSigmoid<alpha = 2.0>(a) t = Sub(s, a) e = Exp(s) b = Div(t, e)",
+    "1-D": """flat = Constant<value_ints = [-1,4,36]>() last_axis = Constant<value_ints = [3]>()
+        r = Reshape(a, flat) c = Conv(r, line) t = Tanh(c) b = Unsqueeze(t, last_axis)""",
+    "product of rows": "c = MatMul(a, square) b = Tanh(c)",
+    "product for each channel": "c = MatMul(a, stacked) b = Tanh(c)",
+    "pointwise": "c = Conv(a, point) b = Tanh(c)",
     "views": "t = Transpose<perm = [0,1,3,2]>(a) c = Concat<axis = 2>(t, a) b = Tanh(c)",
 }
 SHAPES = {"dense": (4, 4, 3, 3), "halves": (4, 2, 3, 3), "own": (4, 1, 3, 3)}
+SHAPES |= {"line": (4, 4, 3), "square": (6, 6), "stacked": (4, 6, 2), "point": (4, 4, 1, 1)}
 KERNELS = ["reference", ""] + ["onednn"] * (os.environ.get("PIPIT_ONEDNN") == "1")
 
 
