@@ -5,6 +5,8 @@
 #include <cstring>
 #include <utility>
 
+// Highway's assertions would call into its library, which we do not link.
+#define HWY_IS_DEBUG_BUILD 0
 #define PIPIT_X86_TARGETS (HWY_SSE2 | HWY_AVX2 | HWY_AVX3_DL)
 #include "kernels/simd/targets.h"
 
