@@ -24,6 +24,10 @@ function(pipit_copy_licence record names licences)
   endforeach()
 endfunction()
 
+if(POLICY CMP0207)
+  cmake_policy(SET CMP0207 NEW)
+endif()
+
 function(pipit_bundle component file environment libraries licences)
   file(GET_RUNTIME_DEPENDENCIES LIBRARIES ${file} RESOLVED_DEPENDENCIES_VAR needed
        CONFLICTING_DEPENDENCIES_PREFIX twice DIRECTORIES ${environment}/lib)
@@ -37,6 +41,13 @@ function(pipit_bundle component file environment libraries licences)
     if(EXISTS ${environment}/lib/${name})
       list(APPEND names ${name})
       file(INSTALL ${environment}/lib/${name} DESTINATION ${libraries} FOLLOW_SYMLINK_CHAIN MESSAGE_NEVER)
+    elseif(library MATCHES "/lib/(\\.?/)*([^/.]+)/[^/]+$")
+      # Some libraries keep their private parts in a folder, and look for them there.
+      set(folder ${CMAKE_MATCH_2})
+      if(EXISTS ${environment}/lib/${folder}/${name})
+        list(APPEND names ${name})
+        file(INSTALL ${environment}/lib/${folder}/${name} DESTINATION ${libraries}/${folder} MESSAGE_NEVER)
+      endif()
     endif()
   endforeach()
 
