@@ -64,7 +64,10 @@ pipit_status verify_steps(const fb::Model& model, int program_index, pipit_error
     if (!is_decodable(program, step) || !has_valid_twin(model, step, program_index, index)) {
       return invalid(error, "step ", index, " is malformed");
     }
-    if (const char* rule = broken_rule(decode_step(program, step))) {
+    Step decoded = decode_step(program, step);
+    // The one kernel that reads an Int8Form checks it.
+    if (program.device() == Device::cuda) decoded = without_int8_form(decoded);
+    if (const char* rule = broken_rule(decoded)) {
       return invalid(error, "step ", index, " (", name_of(step), ") breaks the rule that ", rule);
     }
   }

@@ -48,11 +48,14 @@ bool is_decodable(const fb::Program& program, const fb::Step& step) {
     const fb::Stage& stage = *step.epilogue()->Get(i);
     if (takes_operand(stage.activation()->function()) && !exists(stage.operand())) return false;
   }
-  return size_of(step.inputs()) <= max_inputs && size_of(step.outputs()) <= max_outputs &&
-         size_of(step.epilogue()) <= max_stages && size_of(step.window()) <= max_spatial_rank &&
+  const auto all_exist = [&](const flatbuffers::Vector<int32_t>* indices) {
+    return indices == nullptr || std::all_of(indices->begin(), indices->end(), exists);
+  };
+  return size_of(step.inputs()) + size_of(step.int8_inputs()) <= max_inputs &&
+         size_of(step.outputs()) <= max_outputs && size_of(step.epilogue()) <= max_stages &&
+         size_of(step.window()) <= max_spatial_rank &&
          size_of(step.activations()) <= decltype(Step::activations)::capacity &&
-         std::all_of(step.inputs()->begin(), step.inputs()->end(), exists) &&
-         std::all_of(step.outputs()->begin(), step.outputs()->end(), exists) &&
+         all_exist(step.inputs()) && all_exist(step.int8_inputs()) && all_exist(step.outputs()) &&
          (step.result_name() == nullptr || exists(step.result()));
 }
 
@@ -72,9 +75,12 @@ Tensor decode_tensor(const fb::Program& program, int index, const Regions& regio
 
 Step decode_step(const fb::Program& program, const fb::Step& step, const Regions& regions) {
   Step result{decode_attributes(step), step.op()};
-  for (const int32_t index : *step.inputs()) {
-    result.inputs.push_back(decode_tensor(program, index, regions));
+  for (const auto* const indices : {step.inputs(), step.int8_inputs()}) {
+    for (int i = 0; i < size_of(indices); ++i)
+      result.inputs.push_back(decode_tensor(program, indices->Get(i), regions));
   }
+  if (const fb::Quantization* const grid = step.int8_grid())
+    result.int8_grid = {grid->scale(), grid->zero_point()};
   for (const int32_t index : *step.outputs()) {
     result.outputs.push_back(decode_tensor(program, index, regions));
   }

@@ -1219,7 +1219,9 @@ struct Step FLATBUFFERS_FINAL_CLASS : private ::flatbuffers::Table {
     VT_RESULT = 42,
     VT_TWIN_PROGRAM = 44,
     VT_TWIN_STEP = 46,
-    VT_MAY_USE_BF16 = 48
+    VT_MAY_USE_BF16 = 48,
+    VT_INT8_INPUTS = 50,
+    VT_INT8_GRID = 52
   };
   pipit::fb::Op op() const {
     return static_cast<pipit::fb::Op>(GetField<uint8_t>(VT_OP, 0));
@@ -1296,6 +1298,14 @@ struct Step FLATBUFFERS_FINAL_CLASS : private ::flatbuffers::Table {
   bool may_use_bf16() const {
     return GetField<uint8_t>(VT_MAY_USE_BF16, 0) != 0;
   }
+  /// A GPU may convolve in int8 instead, with input 0 on `int8_grid`. These are the i8 weights, and
+  /// what to add to each sum and then multiply it by, if the input's bytes count from 128.
+  const ::flatbuffers::Vector<int32_t> *int8_inputs() const {
+    return GetPointer<const ::flatbuffers::Vector<int32_t> *>(VT_INT8_INPUTS);
+  }
+  const pipit::fb::Quantization *int8_grid() const {
+    return GetStruct<const pipit::fb::Quantization *>(VT_INT8_GRID);
+  }
   template <bool B = false>
   bool Verify(::flatbuffers::VerifierTemplate<B> &verifier) const {
     return VerifyTableStart(verifier) &&
@@ -1331,6 +1341,9 @@ struct Step FLATBUFFERS_FINAL_CLASS : private ::flatbuffers::Table {
            VerifyField<int32_t>(verifier, VT_TWIN_PROGRAM, 4) &&
            VerifyField<int32_t>(verifier, VT_TWIN_STEP, 4) &&
            VerifyField<uint8_t>(verifier, VT_MAY_USE_BF16, 1) &&
+           VerifyOffset(verifier, VT_INT8_INPUTS) &&
+           verifier.VerifyVector(int8_inputs()) &&
+           VerifyField<pipit::fb::Quantization>(verifier, VT_INT8_GRID, 4) &&
            verifier.EndTable();
   }
 };
@@ -1408,6 +1421,12 @@ struct StepBuilder {
   void add_may_use_bf16(bool may_use_bf16) {
     fbb_.AddElement<uint8_t>(Step::VT_MAY_USE_BF16, static_cast<uint8_t>(may_use_bf16), 0);
   }
+  void add_int8_inputs(::flatbuffers::Offset<::flatbuffers::Vector<int32_t>> int8_inputs) {
+    fbb_.AddOffset(Step::VT_INT8_INPUTS, int8_inputs);
+  }
+  void add_int8_grid(const pipit::fb::Quantization *int8_grid) {
+    fbb_.AddStruct(Step::VT_INT8_GRID, int8_grid);
+  }
   explicit StepBuilder(::flatbuffers::FlatBufferBuilder &_fbb)
         : fbb_(_fbb) {
     start_ = fbb_.StartTable();
@@ -1445,8 +1464,12 @@ inline ::flatbuffers::Offset<Step> CreateStep(
     int32_t result = -1,
     int32_t twin_program = -1,
     int32_t twin_step = -1,
-    bool may_use_bf16 = false) {
+    bool may_use_bf16 = false,
+    ::flatbuffers::Offset<::flatbuffers::Vector<int32_t>> int8_inputs = 0,
+    const pipit::fb::Quantization *int8_grid = nullptr) {
   StepBuilder builder_(_fbb);
+  builder_.add_int8_grid(int8_grid);
+  builder_.add_int8_inputs(int8_inputs);
   builder_.add_twin_step(twin_step);
   builder_.add_twin_program(twin_program);
   builder_.add_result(result);
@@ -1502,7 +1525,9 @@ inline ::flatbuffers::Offset<Step> CreateStepDirect(
     int32_t result = -1,
     int32_t twin_program = -1,
     int32_t twin_step = -1,
-    bool may_use_bf16 = false) {
+    bool may_use_bf16 = false,
+    const std::vector<int32_t> *int8_inputs = nullptr,
+    const pipit::fb::Quantization *int8_grid = nullptr) {
   auto inputs__ = inputs ? _fbb.CreateVector<int32_t>(*inputs) : 0;
   auto outputs__ = outputs ? _fbb.CreateVector<int32_t>(*outputs) : 0;
   auto epilogue__ = epilogue ? _fbb.CreateVector<::flatbuffers::Offset<pipit::fb::Stage>>(*epilogue) : 0;
@@ -1510,6 +1535,7 @@ inline ::flatbuffers::Offset<Step> CreateStepDirect(
   auto activations__ = activations ? _fbb.CreateVectorOfStructs<pipit::fb::Activation>(*activations) : 0;
   auto nodes__ = nodes ? _fbb.CreateVector<::flatbuffers::Offset<::flatbuffers::String>>(*nodes) : 0;
   auto result_name__ = result_name ? _fbb.CreateString(result_name) : 0;
+  auto int8_inputs__ = int8_inputs ? _fbb.CreateVector<int32_t>(*int8_inputs) : 0;
   return pipit::fb::CreateStep(
       _fbb,
       op,
@@ -1534,7 +1560,9 @@ inline ::flatbuffers::Offset<Step> CreateStepDirect(
       result,
       twin_program,
       twin_step,
-      may_use_bf16);
+      may_use_bf16,
+      int8_inputs__,
+      int8_grid);
 }
 
 /// An input or output: a dense, row-major tensor at a fixed place. A CPU program has them in

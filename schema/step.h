@@ -103,6 +103,8 @@ struct Step : Attributes {
   InlineList<Tensor, max_inputs> inputs;
   InlineList<Tensor, max_outputs> outputs;
   InlineList<Stage, max_stages> epilogue;
+  /// Of input 0, in a step with an Int8Form.
+  Grid int8_grid;
 
   constexpr const Tensor& output() const { return outputs[0]; }
 };
@@ -133,6 +135,22 @@ inline constexpr int most_exact_depth = 32768;
 /// Whether its weights are i8, with their scales in input 2, which is shaped as the output.
 constexpr bool has_scaled_weights(const Step& step) {
   return has_weights(step.op) && step.inputs.size() == 3;
+}
+
+/// The further inputs of a GPU's convolution that may run in int8. They need not be read.
+struct Int8Form {
+  enum Input { weights = 2, offsets, scales, end };
+  /// The offsets and scales join the epilogue.
+  static constexpr int most_stages = max_stages - 2;
+};
+
+constexpr bool has_int8_form(const Step& step) {
+  return step.op == Op::convolution && step.inputs.size() == Int8Form::end;
+}
+
+constexpr Step without_int8_form(Step step) {
+  if (has_int8_form(step)) step.inputs.count = Int8Form::weights;
+  return step;
 }
 
 constexpr bool has_quantized_tensor(const Step& step) {

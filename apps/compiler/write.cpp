@@ -125,7 +125,14 @@ class ProgramWriter {
 
   Offset<fb::Step> step(const ScheduledStep& entry, std::pair<int, int> twin) {
     const Attributes& a = entry.attributes;
-    const auto inputs = tensors(entry.inputs), outputs = tensors(entry.outputs);
+    std::vector<int> inputs = tensors(entry.inputs), int8_inputs;
+    const auto outputs = tensors(entry.outputs);
+    // In a field of their own, which older firmware passes over.
+    if (entry.op == Op::convolution && inputs.size() == Int8Form::end) {
+      int8_inputs.assign(inputs.begin() + Int8Form::weights, inputs.end());
+      inputs.resize(Int8Form::weights);
+    }
+    const fb::Quantization grid(entry.input_grid.scale, entry.input_grid.zero_point);
     const int result = tensor(entry.result);
     std::vector<Offset<fb::Stage>> epilogue;
     for (const auto& stage : entry.epilogue) {
@@ -146,7 +153,8 @@ class ProgramWriter {
         a.groups, a.axis, a.axes, a.reduction, a.count_padding, a.epsilon, a.interpolation,
         a.border, a.align_corners, unless_empty(activations), a.gate_limit, a.reset_after_product,
         unless_empty(nodes), result < 0 ? nullptr : entry.result_name.c_str(), result, twin.first,
-        twin.second, a.may_use_bf16);
+        twin.second, a.may_use_bf16, unless_empty(int8_inputs),
+        int8_inputs.empty() ? nullptr : &grid);
   }
 
   flatbuffers::FlatBufferBuilder& builder_;

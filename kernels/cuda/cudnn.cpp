@@ -1,6 +1,7 @@
 #include "kernels/cuda/cublas.h"
 #include "kernels/cuda/cudnn_graph.h"
 #include "kernels/cuda/cudnn_planner.h"
+#include "kernels/cuda/int8.h"
 #include "kernels/cuda/tail.h"
 #include "runtime/kernel_table.h"
 
@@ -33,10 +34,12 @@ bool has_safe_window(const Step& pool) {
 }
 
 /// `step` as a convolution or pool with cuDNN's order of the weights' axes, if it is one.
-std::optional<Step> in_cudnn_terms(Step step) {
+std::optional<Step> in_cudnn_terms(Step step, bool is_staged) {
   bool suits = step.inputs.size() < 2 || step.inputs[0].type == step.inputs[1].type;
-  for_each_tensor(
-      step, [&](const Tensor& tensor) { suits &= is_real(tensor.type) && tensor.elements() > 0; });
+  for_each_tensor(step, [&](const Tensor& tensor) {
+    suits &= (is_real(tensor.type) || (is_staged && tensor.type == DataType::i8)) &&
+             tensor.elements() > 0;
+  });
   // The weights of a transposed convolution are transposed too, which strides say for one group
   // only.
   if (!suits || (step.op == Op::transposed_convolution && step.groups > 1)) return std::nullopt;
@@ -54,14 +57,49 @@ std::optional<Step> in_cudnn_terms(Step step) {
 class CudnnStep {
  public:
   /// Fails only if cuDNN cannot be asked. Without a plan, the result is false.
-  pipit_status plan(const Step& original, CudaContext& context, pipit_error* error) {
-    const auto step = in_cudnn_terms(original);
+  pipit_status plan(const Step& step, CudaContext& context, pipit_error* error) {
+    staging_ = ByteStaging(step, context.gpu());
+    if (staging_) PIPIT_TRY(plan_as(staging_.convolution(step), context, error));
+    if (plan_ != nullptr) return PIPIT_OK;
+    staging_ = {};
+    return plan_as(without_int8_form(step), context, error);
+  }
+
+  explicit operator bool() const { return plan_ != nullptr; }
+  Fit fit() const { return staging_ ? Fit::preferred : Fit::can; }
+  const char* name() const { return plan_->record.name.data(); }
+  size_t scratch_bytes() const {
+    return tail_.scratch_bytes() + staging_.scratch_bytes() + plan_->workspace_bytes;
+  }
+
+  pipit_status run(std::byte* scratch, CudaContext& context, pipit_error* error) {
+    const Cudnn& cudnn = context.cudnn();
+    cudnnHandle_t handle = nullptr;
+    PIPIT_TRY(context.get_cudnn(handle, error));
+    std::byte* const staged = scratch + tail_.scratch_bytes();
+    if (tail_) addresses_[0] = scratch;
+    if (staging_) addresses_[1] = staged;
+    PIPIT_TRY(staging_.run(staged, context, error));
+    Descriptor pack(cudnn, CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR);
+    pack.set_all<int64_t>(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, CUDNN_TYPE_INT64, uids_)
+        .set_all<void*>(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, addresses_)
+        .set<void*>(CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR,
+                    staged + staging_.scratch_bytes())
+        .finalize();
+    PIPIT_TRY(cudnn.check(pack.status(), "binding tensors", error));
+    PIPIT_TRY(cudnn.check(cudnn.cudnnBackendExecute(handle, plan_->descriptor.get(), pack.get()),
+                          "running a plan", error));
+    return tail_.run(scratch, context, error);
+  }
+
+ private:
+  pipit_status plan_as(const Step& original, CudaContext& context, pipit_error* error) {
+    const auto step = in_cudnn_terms(original, static_cast<bool>(staging_));
     if (!step || (step->op == Op::pool && !has_safe_window(*step))) return PIPIT_OK;
     PIPIT_TRY(find_plan(*step, context, plan_, error));
     if (plan_ == nullptr) return PIPIT_OK;
     const auto route = static_cast<Route>(plan_->record.route);
-    if (needs_tail(*step, route))
-      tail_ = Tail(*step, dense_like(step->output(), step->inputs[0].type, 1));
+    if (needs_tail(*step, route)) tail_ = Tail(*step, bare_result_of(*step));
     const Step given = routed(*step, route);
     bind(output_uid, given.output());
     bind(input_uid, given.inputs[0]);
@@ -73,28 +111,6 @@ class CudnnStep {
     return PIPIT_OK;
   }
 
-  explicit operator bool() const { return plan_ != nullptr; }
-  const char* name() const { return plan_->record.name.data(); }
-  size_t scratch_bytes() const { return tail_.scratch_bytes() + plan_->workspace_bytes; }
-
-  pipit_status run(std::byte* scratch, CudaContext& context, pipit_error* error) {
-    const Cudnn& cudnn = context.cudnn();
-    cudnnHandle_t handle = nullptr;
-    PIPIT_TRY(context.get_cudnn(handle, error));
-    if (tail_) addresses_[0] = scratch;
-    Descriptor pack(cudnn, CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR);
-    pack.set_all<int64_t>(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, CUDNN_TYPE_INT64, uids_)
-        .set_all<void*>(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, addresses_)
-        .set<void*>(CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR,
-                    scratch + tail_.scratch_bytes())
-        .finalize();
-    PIPIT_TRY(cudnn.check(pack.status(), "binding tensors", error));
-    PIPIT_TRY(cudnn.check(cudnn.cudnnBackendExecute(handle, plan_->descriptor.get(), pack.get()),
-                          "running a plan", error));
-    return tail_.run(scratch, context, error);
-  }
-
- private:
   void bind(int64_t uid, const Tensor& tensor) {
     uids_.push_back(uid);
     addresses_.push_back(tensor.data);
@@ -103,6 +119,7 @@ class CudnnStep {
   const CudnnPlan* plan_ = nullptr;
   InlineList<int64_t, 3 + max_stages> uids_;
   InlineList<void*, 3 + max_stages> addresses_;
+  ByteStaging staging_;
   Tail tail_;
 };
 
@@ -112,7 +129,7 @@ Offer offer(const Step& step, DeviceContext& context) {
   if (const pipit_status status = planned.plan(step, cuda, cuda.offer_error()); status != PIPIT_OK)
     cuda.note_offer_status(status);
   if (!planned) return {};
-  return {.fit = Fit::can,
+  return {.fit = planned.fit(),
           .state_bytes = sizeof planned,
           .scratch_bytes = planned.scratch_bytes(),
           .plan = planned.name()};

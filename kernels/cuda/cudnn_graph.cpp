@@ -27,6 +27,11 @@ std::optional<cudnnPointwiseMode_t> mode_of(const Stage& stage) {
   }
 }
 
+cudnnDataType_t type_of(const Tensor& tensor) {
+  if (tensor.type == DataType::i8) return CUDNN_DATA_INT8;
+  return tensor.type == DataType::f16 ? CUDNN_DATA_HALF : CUDNN_DATA_FLOAT;
+}
+
 /// cuDNN knows a layout by its strides, so an axis of 1 gets the one that channels-last would have.
 Numbers strides_of(const Tensor& tensor) {
   Numbers strides{tensor.rank};
@@ -87,8 +92,7 @@ const Descriptor& CudnnGraph::describe(const Tensor& tensor, int64_t uid) {
   Descriptor& descriptor = make(CUDNN_BACKEND_TENSOR_DESCRIPTOR);
   set_numbers(descriptor, CUDNN_ATTR_TENSOR_DIMENSIONS, shape);
   return set_numbers(descriptor, CUDNN_ATTR_TENSOR_STRIDES, strides)
-      .set(CUDNN_ATTR_TENSOR_DATA_TYPE, CUDNN_TYPE_DATA_TYPE,
-           tensor.type == DataType::f16 ? CUDNN_DATA_HALF : CUDNN_DATA_FLOAT)
+      .set(CUDNN_ATTR_TENSOR_DATA_TYPE, CUDNN_TYPE_DATA_TYPE, type_of(tensor))
       .set(CUDNN_ATTR_TENSOR_UNIQUE_ID, CUDNN_TYPE_INT64, uid)
       .set(CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, CUDNN_TYPE_INT64,
            static_cast<int64_t>(offset & (~offset + 1)))
@@ -111,7 +115,9 @@ void CudnnGraph::add_operation(Descriptor& operation) {
 
 void CudnnGraph::add_convolution(const Descriptor& result) {
   Descriptor& window = make(CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR);
-  window.set(CUDNN_ATTR_CONVOLUTION_COMP_TYPE, CUDNN_TYPE_DATA_TYPE, CUDNN_DATA_FLOAT)
+  window
+      .set(CUDNN_ATTR_CONVOLUTION_COMP_TYPE, CUDNN_TYPE_DATA_TYPE,
+           is_in_int8(step_) ? CUDNN_DATA_INT32 : CUDNN_DATA_FLOAT)
       .set(CUDNN_ATTR_CONVOLUTION_CONV_MODE, CUDNN_TYPE_CONVOLUTION_MODE, CUDNN_CROSS_CORRELATION)
       .set(CUDNN_ATTR_CONVOLUTION_SPATIAL_DIMS, CUDNN_TYPE_INT64, int64_t{step_.window.size()});
   set_numbers(window, CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES,

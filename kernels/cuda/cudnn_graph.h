@@ -14,6 +14,8 @@ enum Uid : int64_t {
   first_virtual_uid = 100
 };
 
+constexpr bool is_in_int8(const Step& step) { return step.inputs[0].type == DataType::i8; }
+
 /// Whether cuDNN has a pointwise operation with the meaning of `stage`.
 bool has_pointwise_mode(const Stage& stage);
 

@@ -49,7 +49,7 @@ bool is_plain_operand(const Tensor& operand, const Tensor& output) {
 }
 
 bool is_open(const Step& step, Route route) {
-  if (route == Route::bare) return true;
+  if (route == Route::bare || is_in_int8(step)) return route == Route::bare;
   // With one channel or one pixel, strides do not tell an engine how an operand is broadcast.
   const Tensor& output = step.output();
   if (output.shape[1] == 1 || output.elements() == int64_t{output.shape[0]} * output.shape[1])
@@ -140,7 +140,8 @@ class Search {
     int64_t number = -1;
     engine.get_all(CUDNN_ATTR_ENGINE_GLOBAL_INDEX, CUDNN_TYPE_INT64, std::span(&number, 1));
     pipit_error name{};
-    Message(&name) << (plan_.record.route == static_cast<uint64_t>(Route::bare) ? "bare" : "fused")
+    Message(&name) << (is_in_int8(step) ? "int8_" : "")
+                   << (plan_.record.route == static_cast<uint64_t>(Route::bare) ? "bare" : "fused")
                    << "_engine_" << number;
     std::copy_n(name.message, plan_.record.name.size() - 1, plan_.record.name.begin());
     return static_cast<bool>(plan_.descriptor);
@@ -159,12 +160,15 @@ bool needs_tail(const Step& step, Route route) {
                                   !has_strides_of(output, with_dense_strides(output, 1)));
 }
 
+Tensor bare_result_of(const Step& step) {
+  return dense_like(step.output(), is_in_int8(step) ? DataType::f32 : step.inputs[0].type, 1);
+}
+
 Step routed(const Step& step, Route route) {
   Step result = step;
   if (route == Route::residual_first) std::swap(result.epilogue[0], result.epilogue[1]);
   if (route == Route::bare) result.epilogue = {};
-  if (needs_tail(step, route))
-    result.outputs[0] = dense_like(step.output(), step.inputs[0].type, 1);
+  if (needs_tail(step, route)) result.outputs[0] = bare_result_of(step);
   if (result.window.size() == 1) add_height(result);
   return result;
 }

@@ -17,6 +17,8 @@ enum class Route : uint64_t {
 /// The step that cuDNN computes on `route`. A bare one writes to scratch if a tail must follow.
 Step routed(const Step& step, Route route);
 bool needs_tail(const Step& step, Route route);
+/// What cuDNN leaves in scratch for a tail.
+Tensor bare_result_of(const Step& step);
 
 /// The context's plan for `step`, made on first use; null if cuDNN has none.
 pipit_status find_plan(const Step& step, CudaContext& context, const CudnnPlan*& plan,

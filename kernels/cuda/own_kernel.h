@@ -43,29 +43,31 @@ constexpr bool is_real(DataType type) { return type == DataType::f32 || type == 
 
 template <Planner Plan>
 constexpr Kernel kernel_of(Op op) {
-  return {.op = op,
-          .name = "own",
-          .offer =
-              [](const Step& step, DeviceContext& context) {
-                const OwnKernel kernel = Plan(step, CudaContext::of(context).gpu());
-                if (kernel.name == nullptr) return Offer{};
-                return Offer{.fit = kernel.fit,
-                             .state_bytes = sizeof kernel,
-                             .scratch_bytes = kernel.scratch_bytes,
-                             .plan = kernel.name};
-              },
-          .prepare =
-              [](const Step& step, const KernelMemory& memory, DeviceContext& context,
-                 pipit_error* error) {
-                CudaContext& cuda = CudaContext::of(context);
-                return (new (memory.state) OwnKernel(Plan(step, cuda.gpu())))->load(cuda, error);
-              },
-          .run =
-              [](void* state, std::byte* scratch, DeviceContext& context, pipit_error* error) {
-                return static_cast<OwnKernel*>(state)->run(scratch, CudaContext::of(context),
-                                                           error);
-              },
-          .describe = [](const void* state) { return static_cast<const OwnKernel*>(state)->name; }};
+  return {
+      .op = op,
+      .name = "own",
+      .offer =
+          [](const Step& step, DeviceContext& context) {
+            const OwnKernel kernel = Plan(without_int8_form(step), CudaContext::of(context).gpu());
+            if (kernel.name == nullptr) return Offer{};
+            // cuDNN's plan in int8, if it has one, comes first.
+            return Offer{.fit = has_int8_form(step) ? std::min(kernel.fit, Fit::can) : kernel.fit,
+                         .state_bytes = sizeof kernel,
+                         .scratch_bytes = kernel.scratch_bytes,
+                         .plan = kernel.name};
+          },
+      .prepare =
+          [](const Step& step, const KernelMemory& memory, DeviceContext& context,
+             pipit_error* error) {
+            CudaContext& cuda = CudaContext::of(context);
+            return (new (memory.state) OwnKernel(Plan(without_int8_form(step), cuda.gpu())))
+                ->load(cuda, error);
+          },
+      .run =
+          [](void* state, std::byte* scratch, DeviceContext& context, pipit_error* error) {
+            return static_cast<OwnKernel*>(state)->run(scratch, CudaContext::of(context), error);
+          },
+      .describe = [](const void* state) { return static_cast<const OwnKernel*>(state)->name; }};
 }
 
 }  // namespace pipit::cuda

@@ -3,6 +3,7 @@
 #include "apps/cli/session.h"
 #include "platforms/cuda/cuda_context.h"
 #include "tests/support/models.h"
+#include "tests/support/qdq.h"
 #include "tests/support/test_model.h"
 
 namespace pipit::test {
@@ -38,6 +39,22 @@ TEST_CASE("convolutions match the reference kernels") {
   expect_on_every_library("float[1,8,4,5,6] x, float[16,4,2,3,3] w", "y = Conv<group = 2>(x, w)");
   expect_on_every_library("float[1,8,5,6] x, float[8,16,3,2] w1, float[16] w2",
                           "y = ConvTranspose<strides = [2, 2], pads = [1, 0, 0, 0]>(x, w1, w2)");
+}
+
+TEST_CASE("a deep quantized convolution runs in int8, for any zero point and padding") {
+  for (const auto& [zero_point, window] : {std::pair{0, "pads = [1, 1, 1, 1]"},
+                                           {131, "pads = [2, 0, 1, 3], strides = [2, 1]"},
+                                           {255, "dilations = [1, 2]"}}) {
+    CAPTURE(zero_point);
+    const TestModel model(fmt::format(
+        "(float[2,64,5,6] x, float[16,64,3,3] w1, float[16] w2) => (float[] y) {{ {} {} "
+        "c = Conv<{}>(q, k, w2) y = Relu(c) }}",
+        rounding("q", "x", 0.01, zero_point), rounded_weights("k", "w1"), window));
+    const cli::Session session(model.load(), {.device = "cuda"});
+    CHECK(session.kernel_of(session.program().steps()->size() - 1).starts_with("cudnn:int8_"));
+    CHECK(model.error({.device = "cuda"}) < 1e-5);
+    CHECK(model.error({.kernels = {"cuda-tiled"}, .device = "cuda"}) < 3e-3);
+  }
 }
 
 TEST_CASE("pools match the reference kernels") {

@@ -39,14 +39,13 @@ def plan(model: Path, flags: list[str], folder: Path) -> list[str]:
 
 
 def corpus_models(folder: Path) -> dict[Path, list[str]]:
-    """Its float models, with the flags that fix their shapes."""
+    """Its models, with the flags that fix their shapes."""
     return {
         folder / "models" / f"{name}.onnx": [
             f"--shape={key}={'x'.join(map(str, spec['shape']))}"
             for key, spec in entry["inputs"].items()
         ]
         for name, entry in json.loads((folder / "corpus.json").read_text()).items()
-        if "int8" not in name
     }
 
 

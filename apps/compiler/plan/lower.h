@@ -17,6 +17,7 @@ inline Schedule laid_out_in_bytes(const Graph& graph) {
 inline Schedule planned_for(Device device, Precision precision, Schedule schedule) {
   schedule.device = device;
   if (device == Device::cuda) {
+    add_int8_forms(schedule);
     use_half_precision(schedule, precision == Precision::f16 || precision == Precision::int8);
   } else {
     for (ScheduledStep& step : schedule.steps)

@@ -101,6 +101,8 @@ void elide_copies(Schedule& schedule);
 /// Stores as bytes what lies on a grid, and as i8 the weights that do. It comes before buffers
 /// merge.
 void use_int8(Schedule& schedule);
+/// Gives an Int8Form to the quantized convolutions that gain from one on a GPU.
+void add_int8_forms(Schedule& schedule);
 /// Stores in f16 what convolutions and matrix products read, so that they use tensor cores: all of
 /// them, or those of a quantized input.
 void use_half_precision(Schedule& schedule, bool is_for_all);

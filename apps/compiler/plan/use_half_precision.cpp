@@ -16,7 +16,7 @@ bool is_product(const Schedule& schedule, const ScheduledStep& step) {
                            buffer.elements);
     return std::ranges::all_of(values, [](float value) { return std::abs(value) <= 65504; });
   };
-  return has_weights(step.op) && std::ranges::all_of(step.inputs, fits_half);
+  return has_weights(step.op) && fits_half(step.inputs[0]) && fits_half(step.inputs[1]);
 }
 
 /// Whether f16 keeps each step of a quantized input, and of weights of 8 bits, to 11 bits.
@@ -104,7 +104,7 @@ void use_half_precision(Schedule& schedule, bool is_for_all) {
   Narrower narrower(schedule);
   for (size_t index = 0; ScheduledStep& step : std::exchange(schedule.steps, {})) {
     if (products[index++]) {
-      for (int& input : step.inputs) input = narrower.narrowed(input);
+      for (int& input : std::span(step.inputs).first(2)) input = narrower.narrowed(input);
     }
     schedule.steps.push_back(std::move(step));
   }

@@ -1,5 +1,5 @@
 // Only storage changes: a value on a grid is the same as a byte or as f32.
-#include <cmath>
+
 #include <map>
 #include <set>
 
@@ -19,7 +19,7 @@ struct Demands {
   Takes right = Takes::reals;
 };
 
-struct IntegerWeights {
+struct PlacedWeights {
   /// A tensor that covers each.
   int integers, scales;
 };
@@ -109,15 +109,16 @@ class Narrower {
     const Layout weights = schedule_.tensors[step.inputs[1]].layout,
                  output = schedule_.tensors[step.outputs[0]].layout;
     const ByteLayer layer = byte_layer_of(step.op, step.attributes, weights);
-    if (layer != ByteLayer::product) return layer == ByteLayer::depthwise;
+    if (layer == ByteLayer::none) return false;
     // A product reads its left operand by rows.
     if (step.op == Op::matmul && schedule_.tensors[step.inputs[0]].layout.strides.back() != 1)
       return false;
     const int axis = step.op == Op::matmul ? output.rank() - 1 : 1;
     const auto [entry, is_new] = weights_.try_emplace({buffer(step.inputs[1]), output.shape[axis]});
     if (is_new)
-      entry->second = integers_of(schedule_.buffer_of(step.inputs[1]).contents, output.shape[axis]);
-    if (!entry->second) return false;
+      entry->second =
+          placed(integers_of(schedule_.buffer_of(step.inputs[1]).contents, output.shape[axis]));
+    if (!entry->second) return layer == ByteLayer::depthwise;
     Layout scales{output.shape, Shape(output.rank(), 0)};
     scales.strides[axis] = 1;
     step.inputs[1] = schedule_.add_tensor(buffer(entry->second->integers), weights);
@@ -125,24 +126,11 @@ class Narrower {
     return true;
   }
 
-  /// Each output's weights lie in one piece.
-  // NOLINTNEXTLINE(performance-unnecessary-value-param): adding buffers moves the caller's
-  std::optional<IntegerWeights> integers_of(const Constant reals, int64_t outputs) {
-    const size_t depth = reals.bytes().size() / sizeof(float) / outputs;
-    const Constant integers =
-        Constant::allocate(DataType::i8, {reals.layout.shape, reals.layout.strides});
-    auto* next = reinterpret_cast<int8_t*>(integers.bytes().data());
-    std::vector<float> scales;
-    for (int64_t output = 0; output < outputs; ++output) {
-      const std::span own(reinterpret_cast<const float*>(reals.bytes().data()) + output * depth,
-                          depth);
-      const std::optional<float> step = step_of(own);
-      if (!step) return std::nullopt;
-      scales.push_back(*step);
-      for (const float weight : own) *next++ = static_cast<int8_t>(std::rint(weight / *step));
-    }
-    return IntegerWeights{schedule_.add_constant(integers),
-                          schedule_.add_constant(Constant::of(scales, {outputs}))};
+  std::optional<PlacedWeights> placed(const std::optional<IntegerWeights>& weights) {
+    if (!weights) return std::nullopt;
+    const auto& [integers, scales] = *weights;
+    return PlacedWeights{schedule_.add_constant(integers),
+                         schedule_.add_constant(Constant::of(scales, {std::ssize(scales)}))};
   }
 
   /// A new tensor like `tensor`, in the other storage.
@@ -209,7 +197,7 @@ class Narrower {
 
   Schedule& schedule_;
   std::set<int> narrowed_;
-  std::map<std::pair<int, int64_t>, std::optional<IntegerWeights>> weights_;
+  std::map<std::pair<int, int64_t>, std::optional<PlacedWeights>> weights_;
   std::map<std::tuple<int, float, int32_t>, int> converted_;
 };
 

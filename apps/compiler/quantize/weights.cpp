@@ -29,6 +29,22 @@ std::optional<float> step_of(std::span<const float> weights) {
   return std::nullopt;
 }
 
+std::optional<IntegerWeights> integers_of(const Constant& reals, int64_t outputs) {
+  const size_t depth = reals.bytes().size() / sizeof(float) / outputs;
+  IntegerWeights result{
+      Constant::allocate(DataType::i8, {reals.layout.shape, reals.layout.strides})};
+  auto* next = reinterpret_cast<int8_t*>(result.integers.bytes().data());
+  for (int64_t output = 0; output < outputs; ++output) {
+    const std::span own(reinterpret_cast<const float*>(reals.bytes().data()) + output * depth,
+                        depth);
+    const std::optional<float> step = step_of(own);
+    if (!step) return std::nullopt;
+    result.scales.push_back(*step);
+    for (const float weight : own) *next++ = static_cast<int8_t>(std::rint(weight / *step));
+  }
+  return result;
+}
+
 void round_to_steps(std::span<float> weights) {
   const float step = largest_of(weights) / 127;
   for (float& weight : weights) weight = std::isnormal(step) ? std::rint(weight / step) * step : 0;

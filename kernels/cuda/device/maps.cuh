@@ -141,6 +141,22 @@ __global__ void tiled_window_5(const __grid_constant__ WindowArguments arguments
   slide<5>(arguments);
 }
 
+/// A window of one tap pads. The one stage has the grid, and the output gets signed bytes.
+__global__ void tiled_signed_bytes(const __grid_constant__ WindowArguments arguments) {
+  const MapArguments& map = arguments.map;
+  Place place;
+  if (!find_place(map, place)) return;
+  const int32_t row = Corner(arguments.geometry, place.row).row_under(arguments.geometry, 0, 0);
+  const Quad values =
+      row < 0 ? Quad{} : load_quad(map.input, {0, 0, row, place.column}, map.result.columns);
+  const Activation& grid = map.result.epilogue[0];
+  uint32_t bytes = 0;
+  for (int i = 0; i < quad; ++i)
+    bytes |= static_cast<uint32_t>(scalar::steps_on(grid.alpha, grid.beta, values.at[i])) << 8 * i;
+  static_cast<uint32_t*>(map.result.output.data)[offset_of(map.result.output, place) / quad] =
+      bytes ^ 0x80808080U;
+}
+
 __global__ void tiled_short_rows(const __grid_constant__ RowArguments arguments) {
   scale_row<2>(arguments);
 }

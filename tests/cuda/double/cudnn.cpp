@@ -80,10 +80,10 @@ bool finalize_plan(Description& plan) {
   return true;
 }
 
-bool reads_half(const Description& operation) {
+bool reads_narrow_type(const Description& operation) {
   return std::ranges::any_of(operation.parts, [](const auto& entry) {
-    return entry.second[0].template get<cudnnDataType_t>(CUDNN_ATTR_TENSOR_DATA_TYPE) ==
-           CUDNN_DATA_HALF;
+    const auto type = entry.second[0].template get<cudnnDataType_t>(CUDNN_ATTR_TENSOR_DATA_TYPE);
+    return type == CUDNN_DATA_HALF || type == CUDNN_DATA_INT8;
   });
 }
 
@@ -177,7 +177,7 @@ cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, cudnnBackendDescriptor_t
   const Description &graph = engine.part(CUDNN_ATTR_ENGINE_OPERATION_GRAPH),
                     &pack = described(variant_pack);
   expect(engine.get<Engine>(CUDNN_ATTR_ENGINE_GLOBAL_INDEX) == general ||
-             reads_half(graph.part(CUDNN_ATTR_OPERATIONGRAPH_OPS)),
+             reads_narrow_type(graph.part(CUDNN_ATTR_OPERATIONGRAPH_OPS)),
          "f32 is not computed as TF32");
   recorder().expect_on_device(pack.get<void*>(CUDNN_ATTR_VARIANT_PACK_WORKSPACE), workspace_bytes);
   std::map<int64_t, void*> addresses;

@@ -61,6 +61,10 @@ struct Window {
   }
 };
 
+bool is_int8(const Description& tensor) {
+  return tensor.get<cudnnDataType_t>(CUDNN_ATTR_TENSOR_DATA_TYPE) == CUDNN_DATA_INT8;
+}
+
 double pointwise(const Description& function, double x, double b) {
   switch (function.get<cudnnPointwiseMode_t>(CUDNN_ATTR_POINTWISE_MODE)) {
     case CUDNN_POINTWISE_ADD: return x + b;
@@ -123,7 +127,12 @@ class Evaluator {
       return virtuals_.at(tensor.get<int64_t>(CUDNN_ATTR_TENSOR_UNIQUE_ID));
     Array array(tensor);
     for_each_element(tensor, [&](void* data, bool is_half, int64_t offset, const Index& index) {
-      array[index] = load_real(data, is_half, offset);
+      if (is_int8(tensor)) {
+        recorder().expect_on_device(static_cast<int8_t*>(data) + offset, 1);
+        array[index] = static_cast<int8_t*>(data)[offset];
+      } else {
+        array[index] = load_real(data, is_half, offset);
+      }
     });
     return array;
   }
@@ -144,6 +153,9 @@ class Evaluator {
     expect(how.get<cudnnConvolutionMode_t>(CUDNN_ATTR_CONVOLUTION_CONV_MODE) ==
                CUDNN_CROSS_CORRELATION,
            "filters are not flipped");
+    expect(how.get<cudnnDataType_t>(CUDNN_ATTR_CONVOLUTION_COMP_TYPE) ==
+               (is_int8(w_tensor) ? CUDNN_DATA_INT32 : CUDNN_DATA_FLOAT),
+           "sums have 32 bits");
     Array w = read(w_tensor), x = forward ? read(x_tensor) : Array(x_tensor),
           y = forward ? Array(y_tensor) : read(y_tensor);
     const Window window{{w.shape.begin() + 2, w.shape.end()},

@@ -71,6 +71,7 @@ std::function<void()> kernel_work(const std::string& name, const void* argument,
       PIPIT_ROW(tiled_map, false) PIPIT_ROW(tiled_window, false) PIPIT_ROW(tiled_window_3, false)
       PIPIT_ROW(tiled_window_5, false) PIPIT_ROW(tiled_short_rows, true) PIPIT_ROW(tiled_rows, true)
       PIPIT_ROW(tiled_product_f32, true) PIPIT_ROW(tiled_product_f16, true)
+      PIPIT_ROW(tiled_signed_bytes, false)
       PIPIT_ROW(convert_frame_pixels, false) PIPIT_PLAIN_KERNELS(PIPIT_PLAIN_ROW)};
   // clang-format on
   return kernels.at(name)(argument, {grid[0], grid[1], grid[2]}, threads);
