@@ -16,7 +16,9 @@ TapTable<T>::TapTable(const PixelStep& pixels, int64_t most_rows) : most_rows_(m
   if (std::ranges::all_of(pixels.window, &WindowAxis::is_pointwise)) return;
   const int64_t window = int64_t{down.size} * across.size;
   if (across.dilation == 1 && pixels.step.groups == 1 &&
-      window * channels_ <= most_joined_depth * per_word && input.strides[0] == channels_)
+      (window * channels_ <= most_joined_depth * per_word ||
+       (channels_ <= 4 && window * channels_ <= 1024)) &&
+      input.strides[0] == channels_)
     joined_ = across.size;
   taps_ = window / joined_;
 }
