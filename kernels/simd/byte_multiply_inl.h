@@ -1,5 +1,4 @@
-// Products of bytes, whose sums are exact in 32 bits, and depthwise convolution, which widens its
-// bytes to f32. Included by byte_routines.cpp only.
+// Products of bytes, whose sums are exact in 32 bits. Included by byte_routines.cpp only.
 
 #ifdef __ARM_FEATURE_DOTPROD
 // One instruction for signed bytes on both sides, where mixed ones take two.
@@ -10,11 +9,18 @@ constexpr int left_shift = 0;
 constexpr bool has_dot_product = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3_DL;
 #endif
 
-HWY_INLINE Integers add_products(const uint8_t* four, Integers weights, Integers sums) {
-  constexpr hn::ScalableTag<int8_t> signed_bytes;
+HWY_INLINE Bytes in_every_word(const uint8_t* four) {
   int32_t word = 0;
   hwy::CopyBytes<sizeof word>(four, &word);
-  const Bytes left = hn::BitCast(bytes, hn::Set(integers, word));
+  return hn::BitCast(bytes, hn::Set(integers, word));
+}
+
+HWY_INLINE Integers words_at(const float* row, int vector) {
+  return hn::Load(integers, reinterpret_cast<const int32_t*>(row) + vector * lanes);
+}
+
+HWY_INLINE Integers add_products(Bytes left, Integers weights, Integers sums) {
+  constexpr hn::ScalableTag<int8_t> signed_bytes;
   const auto right = hn::BitCast(signed_bytes, weights);
 #if HWY_TARGET == HWY_AVX3_DL
   // Through the intrinsic, g++ keeps each sum in two types, and spills them all at every step.
@@ -132,7 +138,7 @@ class ByteTile {
   HWY_INLINE void add(const uint8_t* const (&left)[Rows], ptrdiff_t k, const float* right) {
     unroll<Rows * Vectors>([&](int i) PIPIT_INLINE_LAMBDA {
       Integers& sum = sums_[i / Vectors][i % Vectors];
-      sum = add_products(left[i / Vectors] + k, words_at(right, i % Vectors), sum);
+      sum = add_products(in_every_word(left[i / Vectors] + k), words_at(right, i % Vectors), sum);
     });
   }
 
@@ -155,10 +161,6 @@ class ByteTile {
   }
 
  private:
-  static HWY_INLINE Integers words_at(const float* row, int vector) {
-    return hn::Load(integers, reinterpret_cast<const int32_t*>(row) + vector * lanes);
-  }
-
   Integers sums_[Rows][Vectors];
   Part last_;
 };
@@ -180,49 +182,3 @@ void multiply(const LeftOf<uint8_t>& left, const float* right, const ByteHead& h
                         : tile_functions_of<Stack, FullTile, most>(vectors))
       .run(left, right + panel_rows * vectors * lanes, {head, right}, columns, ahead);
 }
-
-/// How a slider reads bytes, and writes bytes or f32.
-struct ByteEnds {
-  static constexpr bool has_zero_padding = false;
-
-  float zero_point, low, high;
-  const float* bias;
-  uint8_t* bytes_out;
-  float* reals_out;
-  ptrdiff_t output_stride;
-
-  HWY_INLINE Vector padding() const { return splat(zero_point); }
-  HWY_INLINE Vector bias_at(ptrdiff_t channel, Part /*part*/) const { return load(bias + channel); }
-  static HWY_INLINE Vector read(const uint8_t* from, Part part) { return read_bytes(from, part); }
-
-  template <int Height>
-  HWY_INLINE void write(Vector (&results)[Height], ptrdiff_t offset, ptrdiff_t line_stride,
-                        Part part) const {
-    if (HWY_LIKELY(bytes_out != nullptr)) {
-      unroll<Height>([&](int line) PIPIT_INLINE_LAMBDA {
-        write_bytes(clamp(results[line], low, high), bytes_out + offset + line * line_stride, part);
-      });
-    } else {
-      unroll<Height>([&](int line) PIPIT_INLINE_LAMBDA {
-        part.write(clamp(results[line], low, high), reals_out + offset + line * line_stride);
-      });
-    }
-  }
-};
-
-template <int Size, int Stride>
-void slide(const LinesOf<uint8_t>& lines, int zero_point, const float* weights, const float* bias,
-           const ByteHead& head, const Patch& patch) {
-  const ByteEnds ends{static_cast<float>(zero_point),
-                      head.low,
-                      head.high,
-                      bias,
-                      head.bytes.data,
-                      head.reals.data,
-                      head.bytes.data != nullptr ? head.bytes.row_stride : head.reals.row_stride};
-  slide_patch<Size, Stride>(lines, weights, ends, patch, nullptr, nullptr);
-}
-
-template <int Index, int Size = sliding_windows[Index].size,
-          int Stride = sliding_windows[Index].stride>
-constexpr ByteSlideRoutine slide_for{most_lines(Size, Stride), slide<Size, Stride>};

@@ -29,22 +29,25 @@ namespace {
 #include "kernels/simd/boxes_inl.h"
 #include "kernels/simd/bytes_inl.h"
 #include "kernels/simd/byte_multiply_inl.h"
+#include "kernels/simd/byte_slide_inl.h"
 #include "kernels/simd/byte_rows_inl.h"
 // clang-format on
 
-constexpr ByteRoutines routines{geometry,
-                                has_dot_product,
-                                left_shift,
-                                multiply,
-                                {slide_for<0>, slide_for<1>, slide_for<2>, slide_for<3>},
-                                widen,
-                                narrow,
-                                look_up,
-                                combine,
-                                sum_rows,
-                                maximum,
-                                sum,
-                                copy};
+constexpr ByteRoutines routines{
+    geometry,
+    has_dot_product,
+    left_shift,
+    multiply,
+    {slide_for<0>, slide_for<1>, slide_for<2>, slide_for<3>},
+    {dot_slide_for<0>(), dot_slide_for<1>(), dot_slide_for<2>(), dot_slide_for<3>()},
+    widen,
+    narrow,
+    look_up,
+    combine,
+    sum_rows,
+    maximum,
+    sum,
+    copy};
 
 }  // namespace
 }  // namespace pipit::simd::HWY_NAMESPACE

@@ -46,6 +46,19 @@ struct Combination {
   float low;
 };
 
+/// Depthwise dot products take as many channels as a vector has bytes. Their weights are rows with
+/// a word for each: the scales, the biases, and then four taps down a column of the window, from
+/// `tap_y` on. Taps above or below the window are zero.
+enum DotRow { dot_scales, dot_biases, first_dot_taps };
+constexpr int dot_row_of(int size, int tap_y, int tap_x) {
+  return first_dot_taps + (tap_y + 2) * size + tap_x;
+}
+constexpr int dot_rows(int size) { return dot_row_of(size, size, 0); }
+/// Vectors interleave and pack within blocks of 16 bytes, which puts the channels in this order.
+constexpr int dot_place_of(int channel, int lanes) {
+  return channel / 4 % 4 * lanes + channel / 16 * 4 + channel % 4;
+}
+
 struct ByteSlideRoutine {
   int most_lines;
   /// As SlideRoutine's. The padding is `zero_point`, and the head neither rounds nor has a
@@ -64,6 +77,8 @@ struct ByteRoutines : Geometry {
                    int columns, Ahead ahead);
   /// For the first of `sliding_windows`.
   std::array<ByteSlideRoutine, 4> slides;
+  /// The same with dot products, if there are any. They write bytes only.
+  std::array<ByteSlideRoutine, 4> dot_slides;
 
   void (*widen)(const BytePlane& from, Grid grid, const Plane& to, int rows, int columns);
   void (*narrow)(const Plane& from, const BytePlane& to, Grid grid, int rows, int columns);

@@ -37,15 +37,19 @@ HWY_INLINE void write_bytes(Vector x, uint8_t* to, AnyPart part) {
                   : hn::StoreN(narrow, lane_bytes, to, part.count());
 }
 
+/// Held to 0 to 255. Each 16 bytes come from the same 16 of all four.
+HWY_INLINE Bytes packed_by_block(Integers a, Integers b, Integers c, Integers d) {
+  constexpr hn::Repartition<int16_t, decltype(floats)> shorts;
+  return hn::ReorderDemote2To(bytes, hn::ReorderDemote2To(shorts, a, b),
+                              hn::ReorderDemote2To(shorts, c, d));
+}
+
 /// In order, and held to 0 to 255.
 HWY_INLINE Bytes packed(Integers a, Integers b, Integers c, Integers d) {
-  constexpr hn::Repartition<int16_t, decltype(floats)> shorts;
-  const Bytes mixed = hn::ReorderDemote2To(bytes, hn::ReorderDemote2To(shorts, a, b),
-                                           hn::ReorderDemote2To(shorts, c, d));
+  const Bytes mixed = packed_by_block(a, b, c, d);
   if constexpr (lanes == 4) {
     return mixed;
   } else {
-    // x86 packs each 16 bytes on their own.
     static constexpr auto order = [] {
       std::array<int32_t, lanes> places{};
       for (int word = 0; word < lanes; ++word)
@@ -62,5 +66,6 @@ HWY_INLINE void write_vector(Bytes x, uint8_t* to, ptrdiff_t count) {
 }
 
 HWY_INLINE Bytes read_vector(const uint8_t* from, ptrdiff_t count) {
-  return count >= vector_bytes ? hn::LoadU(bytes, from) : hn::LoadN(bytes, from, count);
+  return count >= vector_bytes ? hn::LoadU(bytes, from)
+                                             : hn::LoadN(bytes, from, count);
 }

@@ -2,31 +2,17 @@
 
 /// One vector of channels on its way along `Height` lines of the output. It holds the sums of the
 /// pixels whose windows it is in, so each input is loaded once.
-template <int Size, int Stride, int Height>
-class Slider {
+template <class Sum, int Size, int Stride, int Height>
+class OpenSums {
  public:
   static constexpr int open = (Size + Stride - 1) / Stride, span = (Height - 1) * Stride + Size;
 
-  HWY_INLINE Slider(const float* weights, Vector bias) : weights_(weights), bias_(bias) {
+  HWY_INLINE OpenSums(const float* weights, Sum bias) : weights_(weights), bias_(bias) {
     unroll<Height * open>([&](int i) PIPIT_INLINE_LAMBDA { sums_[i / open][i % open] = bias; });
   }
 
-  /// Adds a column of pixels, `phase` after the start of the newest window.
-  template <class Read>
-  HWY_INLINE void add(int phase, const Read& read) {
-    Vector values[span];
-    unroll<span>([&](int y) PIPIT_INLINE_LAMBDA { values[y] = read(y); });
-    unroll<Size * open>([&](int i) PIPIT_INLINE_LAMBDA {
-      const int tap_y = i / open, age = i % open, tap_x = age * Stride + phase;
-      if (tap_x >= Size) return;
-      const Vector weight = hn::Load(floats, weights_ + (tap_y * Size + tap_x) * lanes);
-      unroll<Height>([&](int line) PIPIT_INLINE_LAMBDA {
-        sums_[line][age] = hn::MulAdd(values[line * Stride + tap_y], weight, sums_[line][age]);
-      });
-    });
-  }
-
-  HWY_INLINE Vector oldest(int line) const { return sums_[line][open - 1]; }
+  /// Of the oldest window.
+  HWY_INLINE Sum result(int line) const { return sums_[line][open - 1]; }
 
   HWY_INLINE void move_on() {
     unroll<Height>([&](int line) PIPIT_INLINE_LAMBDA {
@@ -37,17 +23,47 @@ class Slider {
     });
   }
 
- private:
-  Vector sums_[Height][open];
+ protected:
+  Sum sums_[Height][open];
   const float* HWY_RESTRICT weights_;
-  Vector bias_;
+  Sum bias_;
 };
 
-template <int Size, int Stride, int Height, class Ends, class Element>
+template <int Size, int Stride, int Height>
+struct Slider : OpenSums<Vector, Size, Stride, Height> {
+  using Sums = OpenSums<Vector, Size, Stride, Height>;
+  using Sums::open, Sums::span;
+  template <class Ends>
+  HWY_INLINE Slider(const float* weights, const Ends& ends, ptrdiff_t channel, Part part)
+      : Sums(weights, ends.bias_at(channel, part)) {}
+
+  /// How many channels it takes at a time, and the words of weights for each.
+  static constexpr int channels = lanes, weight_count = Size * Size;
+  using Extent = Part;
+
+  /// Adds a column of pixels, `phase` after the start of the newest window.
+  template <class Read>
+  HWY_INLINE void add(int phase, const Read& read) {
+    Vector values[span];
+    unroll<span>([&](int y) PIPIT_INLINE_LAMBDA { values[y] = read(y); });
+    unroll<Size * open>([&](int i) PIPIT_INLINE_LAMBDA {
+      const int tap_y = i / open, age = i % open, tap_x = age * Stride + phase;
+      if (tap_x >= Size) return;
+      const Vector weight = hn::Load(floats, this->weights_ + (tap_y * Size + tap_x) * lanes);
+      unroll<Height>([&](int line) PIPIT_INLINE_LAMBDA {
+        Vector& sum = this->sums_[line][age];
+        sum = hn::MulAdd(values[line * Stride + tap_y], weight, sum);
+      });
+    });
+  }
+};
+
+template <template <int, int, int> class AnySlider, int Size, int Stride, int Height, class Ends,
+          class Element>
 HWY_NOINLINE void slide_lines(const LinesOf<Element>& lines, const float* HWY_RESTRICT weights,
                               const Ends head, const Patch patch, const float* next_input,
                               const float* next_output) {
-  using Window = Slider<Size, Stride, Height>;
+  using Window = AnySlider<Size, Stride, Height>;
   const Element* starts[Window::span];
   std::copy_n(lines.starts.begin(), Window::span, starts);
   const ptrdiff_t pixel_stride = lines.pixel_stride, first_x = lines.first_x,
@@ -55,9 +71,9 @@ HWY_NOINLINE void slide_lines(const LinesOf<Element>& lines, const float* HWY_RE
                   output_stride = patch.pixel_rows * head.output_stride;
   const ptrdiff_t width = lines.width;
 
-  for (ptrdiff_t channel = 0; channel < patch.block.columns; channel += lanes) {
-    const Part part(patch.block.columns - channel);
-    Window window(weights + channel * Size * Size, head.bias_at(channel, part));
+  for (ptrdiff_t channel = 0; channel < patch.block.columns; channel += Window::channels) {
+    const typename Window::Extent part(patch.block.columns - channel);
+    Window window(weights + channel * Window::weight_count, head, channel, part);
     ptrdiff_t x = first_x;
     for (ptrdiff_t pixel = 1 - Window::open; pixel < patch.block.rows; ++pixel) {
       unroll<Stride>([&](int phase) PIPIT_INLINE_LAMBDA {
@@ -77,8 +93,8 @@ HWY_NOINLINE void slide_lines(const LinesOf<Element>& lines, const float* HWY_RE
         if (next_input != nullptr) fetch_on<Height * Stride * Stride * lanes>(next_input);
         if (next_output != nullptr) fetch_on<Height * lanes>(next_output);
 
-        Vector results[Height];
-        unroll<Height>([&](int line) PIPIT_INLINE_LAMBDA { results[line] = window.oldest(line); });
+        decltype(window.result(0)) results[Height];
+        unroll<Height>([&](int line) PIPIT_INLINE_LAMBDA { results[line] = window.result(line); });
         head.write(results, pixel * output_stride + channel, line_stride, part);
       }
       window.move_on();
@@ -91,13 +107,15 @@ constexpr int most_lines(int size, int stride) {
   return std::min((registers - size + stride) / ((size + stride - 1) / stride + stride), 4);
 }
 
-template <int Size, int Stride, int Height = most_lines(Size, Stride), class Ends, class Element>
+template <int Size, int Stride, int Height = most_lines(Size, Stride),
+          template <int, int, int> class AnySlider = Slider, class Ends, class Element>
 HWY_INLINE void slide_patch(const LinesOf<Element>& lines, const float* weights, const Ends& ends,
                             const Patch& patch, const float* next_input, const float* next_output) {
   if constexpr (Height > 1) {
     if (patch.lines < Height)
-      return slide_patch<Size, Stride, Height - 1>(lines, weights, ends, patch, next_input,
-                                                   next_output);
+      return slide_patch<Size, Stride, Height - 1, AnySlider>(lines, weights, ends, patch,
+                                                              next_input, next_output);
   }
-  slide_lines<Size, Stride, Height>(lines, weights, ends, patch, next_input, next_output);
+  slide_lines<AnySlider, Size, Stride, Height>(lines, weights, ends, patch, next_input,
+                                               next_output);
 }

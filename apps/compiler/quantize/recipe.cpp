@@ -99,7 +99,7 @@ class Quantizer {
     const auto found = chosen_.find(&original);
     if (found == chosen_.end()) return;
     copy.inputs[0] = rounded_once(copy.inputs[0], found->second->grid);
-    if (kind_of(original) == ByteLayer::product) round_weights(copy, found->second->channel_means);
+    round_weights(copy, found->second->channel_means);
   }
 
  private:
