@@ -54,7 +54,8 @@ int expect(int code, const std::string& doing) {
 bool is_url(const std::string& name) { return name.find("://") != std::string::npos; }
 
 std::string without_password(const std::string& name) {
-  return std::regex_replace(name, std::regex("(://[^:/]*):[^/]*@"), "$1:***@");
+  static const std::regex password("(://[^:/]*):[^/]*@");
+  return std::regex_replace(name, password, "$1:***@");
 }
 
 std::string address_of(const std::string& name) { return is_url(name) ? name : "file:" + name; }
