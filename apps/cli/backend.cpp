@@ -38,6 +38,13 @@ int gpu_number(const std::string& device) {
 
 }  // namespace
 
+Model open_model(const std::string& path) {
+  Model model;
+  if (const Status status = model.open(path.c_str()); !status.ok())
+    fail("{}: {}", path, status.message());
+  return model;
+}
+
 Strings library_names(Device device) {
   Strings names;
   for (const pipit_kernel_library* library : libraries_of(device))

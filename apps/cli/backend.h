@@ -1,4 +1,4 @@
-// The devices and kernel libraries that this build has.
+// What an instance is made from: a model file, and the devices and kernel libraries of this build.
 #pragma once
 
 #include "apps/cli/commands.h"
@@ -8,6 +8,8 @@
 namespace pipit::cli {
 
 using Libraries = std::vector<const pipit_kernel_library*>;
+
+Model open_model(const std::string& path);
 
 /// In the default order of preference.
 Strings library_names(Device device);

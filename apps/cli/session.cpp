@@ -26,13 +26,6 @@ std::string mismatch(const fb::Program& program, const std::vector<io::Array>& a
 
 }  // namespace
 
-Model open_model(const std::string& path) {
-  Model model;
-  if (const Status status = model.open(path.c_str()); !status.ok())
-    fail("{}: {}", path, status.message());
-  return model;
-}
-
 Session::Session(Model model, const RunSettings& settings, std::shared_ptr<const Backend> backend)
     : model_(std::make_shared<Model>(std::move(model))),
       backend_(backend ? std::move(backend) : std::make_shared<Backend>(settings)) {

@@ -11,8 +11,6 @@
 
 namespace pipit::cli {
 
-Model open_model(const std::string& path);
-
 /// A model, the contexts that the settings ask for, and an instance.
 class Session {
  public:

@@ -2,9 +2,8 @@
 
 namespace pipit::camera {
 
-Network::Network(const std::string& path, pipit_task task, const cli::Backend& backend) {
-  if (const Status status = model.open(path.c_str()); !status.ok())
-    cli::fail("{}: {}", path, status.message());
+Network::Network(const std::string& path, pipit_task task, const cli::Backend& backend)
+    : model(cli::open_model(path)) {
   if (model.task() != task && (model.task() != PIPIT_TASK_UNKNOWN || task != PIPIT_TASK_CLASSES)) {
     constexpr std::array results{"names no decoder", "gives classes", "gives boxes", "gives a mask",
                                  "gives text"};
