@@ -6,6 +6,8 @@
 #include <cmath>
 #include <span>
 
+#include "apps/cli/results.h"
+
 namespace pipit::camera {
 namespace {
 
@@ -48,10 +50,9 @@ std::string as_list(const Shot& shot, const Findings& findings) {
       shot.photo +
       (findings.classes.empty() && findings.objects.empty() ? ": nothing found\n" : ":\n");
   for (const Class& found : findings.classes)
-    text += fmt::format("{:6.1f}%  {}\n", 100 * found.score, found.label);
+    text += fmt::format(" {}\n", cli::describe_class(found.label, found.score));
   for (const auto& [box, label, closer_look] : findings.objects) {
-    text += fmt::format("{:6.1f}%  {} from ({:.0f}, {:.0f}) to ({:.0f}, {:.0f})",
-                        100 * box.best.score, label, box.left, box.top, box.right, box.bottom);
+    text += fmt::format(" {}", cli::describe_box(label, box));
     text += closer_look
                 ? fmt::format(": {:.1f}% {}\n", 100 * closer_look->score, closer_look->label)
                 : "\n";

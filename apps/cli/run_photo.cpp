@@ -3,20 +3,16 @@
 #include <chrono>
 
 #include "apps/cli/describe.h"
+#include "apps/cli/results.h"
 #include "apps/io/photo.h"
 
 namespace pipit::cli {
 namespace {
 
-void print_class(const Session& session, const pipit_class& found, const std::string& place = "") {
-  const char* const label = session.model().label(found.index);
-  fmt::println("{:5.1f}%  {}{}", 100 * found.score,
-               label != nullptr ? label : fmt::format("class {}", found.index), place);
-}
-
 void print_findings(Session& session, const pipit_frame_map& map) {
   const Instance& instance = session.instance();
-  const pipit_task task = session.model().task();
+  const Model& model = session.model();
+  const pipit_task task = model.task();
   if (task == PIPIT_TASK_TEXT) {
     std::vector<char> text(session.outputs()[0].bytes + 1);
     check(instance.decode_text(map, text));
@@ -26,16 +22,15 @@ void print_findings(Session& session, const pipit_frame_map& map) {
     std::span boxes(room);
     check(instance.decode_boxes(map, boxes));
     for (const pipit_detection& box : boxes)
-      print_class(session, box.best,
-                  fmt::format(" from ({:.0f}, {:.0f}) to ({:.0f}, {:.0f})", box.left, box.top,
-                              box.right, box.bottom));
+      fmt::println("{}", describe_box(label_of(model, box.best.index), box));
   } else if (task == PIPIT_TASK_MASK) {
     fmt::println("the model gives a mask, which pipit-camera segment draws");
   } else {
     std::array<pipit_class, 5> room{};
     std::span<pipit_class> best = room;
     check(instance.decode_classes(map, best));
-    for (const pipit_class& found : best) print_class(session, found);
+    for (const pipit_class& found : best)
+      fmt::println("{}", describe_class(label_of(model, found.index), found.score));
   }
 }
 

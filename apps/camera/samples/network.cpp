@@ -16,9 +16,4 @@ Network::Network(const std::string& path, pipit_task task, const cli::Backend& b
   backend.save_plans();
 }
 
-std::string Network::label_of(int32_t index) const {
-  const char* const label = model.label(index);
-  return label != nullptr ? label : fmt::format("class {}", index);
-}
-
 }  // namespace pipit::camera

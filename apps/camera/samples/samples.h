@@ -4,6 +4,7 @@
 #include "apps/camera/pipeline.h"
 #include "apps/cli/backend.h"
 #include "apps/cli/failure.h"
+#include "apps/cli/results.h"
 
 namespace pipit::camera {
 
@@ -23,8 +24,7 @@ struct Network {
   /// It fails unless the model is for `task`.
   Network(const std::string& path, pipit_task task, const cli::Backend& backend);
 
-  /// The class's number where the model has no label for it.
-  std::string label_of(int32_t index) const;
+  std::string label_of(int32_t index) const { return cli::label_of(model, index); }
   Class named(const pipit_class& found) const {
     return {found.index, label_of(found.index), found.score};
   }
