@@ -48,9 +48,17 @@ if(PIPIT_CAMERA)
   pkg_check_modules(FFmpeg REQUIRED IMPORTED_TARGET libavcodec>=61.19 libavdevice libavfilter libavformat libavutil)
   find_path(CAIRO_INCLUDE_DIR cairo.h PATH_SUFFIXES cairo REQUIRED)
   find_library(CAIRO_LIBRARY cairo REQUIRED)
+  find_package(Freetype REQUIRED)
+  # It is built into the program, so the workstation's copy serves any target.
+  find_file(PIPIT_FONT DejaVuSans.ttf HINTS ${PIPIT_CONDA_PREFIX}/fonts PATHS /usr/share/fonts
+            PATH_SUFFIXES truetype/dejavu dejavu-sans-fonts TTF NO_CMAKE_FIND_ROOT_PATH REQUIRED
+            DOC "The font of pipit-camera's labels")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS camera/*.cpp)
   pipit_add_program(pipit_camera pipit-camera ${sources})
   pipit_precompile(pipit_camera ${host_headers})
   target_include_directories(pipit_camera SYSTEM PRIVATE ${CAIRO_INCLUDE_DIR})
-  target_link_libraries(pipit_camera PRIVATE pipit_backend PkgConfig::FFmpeg ${CAIRO_LIBRARY} nlohmann_json::nlohmann_json)
+  target_link_libraries(pipit_camera PRIVATE pipit_backend PkgConfig::FFmpeg ${CAIRO_LIBRARY} Freetype::Freetype
+                                             nlohmann_json::nlohmann_json)
+  set_source_files_properties(camera/font.cpp PROPERTIES COMPILE_DEFINITIONS PIPIT_FONT="${PIPIT_FONT}"
+                                                         OBJECT_DEPENDS ${PIPIT_FONT})
 endif()

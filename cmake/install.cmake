@@ -10,16 +10,18 @@ function(pipit_bundle_with component file)
   if(PIPIT_CONDA_PREFIX AND NOT CMAKE_CROSSCOMPILING)
     install(CODE "include([[${package}/bundle.cmake]])
       pipit_bundle(${component} [[${file}]] [[${PIPIT_CONDA_PREFIX}]]
-                   \"\${CMAKE_INSTALL_PREFIX}/${private_libraries}\" \"\${CMAKE_INSTALL_PREFIX}/${licences}\")"
+                   \"\${CMAKE_INSTALL_PREFIX}/${private_libraries}\" \"\${CMAKE_INSTALL_PREFIX}/${licences}\"
+                   [[${ARGN}]])"
       COMPONENT ${component})
   endif()
 endfunction()
 
+# Further arguments are files that are built into it.
 function(pipit_install_program target component)
   file(RELATIVE_PATH to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/pipit)
   set_target_properties(${target} PROPERTIES INSTALL_RPATH $ORIGIN/${to_libraries})
   install(TARGETS ${target} COMPONENT ${component})
-  pipit_bundle_with(${component} $<TARGET_FILE:${target}>)
+  pipit_bundle_with(${component} $<TARGET_FILE:${target}> ${ARGN})
 endfunction()
 
 function(pipit_install_module module libraries)
@@ -69,7 +71,7 @@ if(PIPIT_APPS)
   pipit_install_program(pipit_cli tools)
 endif()
 if(PIPIT_CAMERA)
-  pipit_install_program(pipit_camera camera)
+  pipit_install_program(pipit_camera camera ${PIPIT_FONT})
 endif()
 
 get_property(dependencies GLOBAL PROPERTY pipit_dependencies)
@@ -92,7 +94,9 @@ if(PIPIT_APPS)
 endif()
 if(PIPIT_CAMERA)
   string(APPEND summary "FFmpeg, for pipit-camera: LGPL-2.1-or-later, or as it was configured\n"
-                        "cairo, for pipit-camera: LGPL-2.1-only OR MPL-1.1\n")
+                        "cairo, for pipit-camera: LGPL-2.1-only OR MPL-1.1\n"
+                        "FreeType, for pipit-camera: FTL OR GPL-2.0-or-later\n"
+                        "DejaVu Sans, in pipit-camera: Bitstream-Vera\n")
 endif()
 file(CONFIGURE OUTPUT package/dependencies.txt CONTENT "${summary}" @ONLY)
 install(FILES LICENSE ${PROJECT_BINARY_DIR}/package/dependencies.txt DESTINATION ${licences} COMPONENT library)

@@ -8,6 +8,8 @@
 #include <numbers>
 #include <span>
 
+#include "apps/camera/font.h"
+
 namespace pipit::camera {
 namespace {
 
@@ -45,8 +47,7 @@ class Canvas {
         pen_(cairo_create(surface_.get()), cairo_destroy),
         width_(picture.width),
         line_height_(std::max(15.0, std::max(picture.width, picture.height) / 45.0)) {
-    cairo_select_font_face(pen_.get(), "sans-serif", CAIRO_FONT_SLANT_NORMAL,
-                           CAIRO_FONT_WEIGHT_NORMAL);
+    cairo_set_font_face(pen_.get(), label_font());
     cairo_set_font_size(pen_.get(), 0.8 * line_height_);
     cairo_set_line_width(pen_.get(), line_height_ / 8);
   }

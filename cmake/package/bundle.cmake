@@ -2,14 +2,14 @@
 # installation outlives the environment, and lists their licences.
 cmake_policy(VERSION 3.25)
 
-# If the package that `record` describes has any of the libraries `names`, copies its licence and
-# sets `line` to a summary.
+# If the package that `record` describes has any of the environment's files `names`, copies its
+# licence and sets `line` to a summary.
 function(pipit_copy_licence record names licences)
   file(READ ${record} json)
   string(JSON files GET "${json}" files)
   set(line "" PARENT_SCOPE)
   foreach(name IN LISTS names)
-    string(FIND "${files}" "\"lib/${name}\"" place)
+    string(FIND "${files}" "\"${name}\"" place)
     if(place LESS 0)
       continue()
     endif()
@@ -28,24 +28,24 @@ if(POLICY CMP0207)
   cmake_policy(SET CMP0207 NEW)
 endif()
 
-function(pipit_bundle component file environment libraries licences)
+function(pipit_bundle component file environment libraries licences built_in)
   file(GET_RUNTIME_DEPENDENCIES LIBRARIES ${file} RESOLVED_DEPENDENCIES_VAR needed
        CONFLICTING_DEPENDENCIES_PREFIX twice DIRECTORIES ${environment}/lib)
   if(file MATCHES "\\.so")
     list(APPEND needed ${file})
   endif()
   list(APPEND needed ${twice_FILENAMES})
-  set(names)
+  string(REPLACE "${environment}/" "" names "${built_in}")
   foreach(library IN LISTS needed)
     cmake_path(GET library FILENAME name)
     if(EXISTS ${environment}/lib/${name})
-      list(APPEND names ${name})
+      list(APPEND names lib/${name})
       file(INSTALL ${environment}/lib/${name} DESTINATION ${libraries} FOLLOW_SYMLINK_CHAIN MESSAGE_NEVER)
     elseif(library MATCHES "/lib/(\\.?/)*([^/.]+)/[^/]+$")
       # Some libraries keep their private parts in a folder, and look for them there.
       set(folder ${CMAKE_MATCH_2})
       if(EXISTS ${environment}/lib/${folder}/${name})
-        list(APPEND names ${name})
+        list(APPEND names lib/${folder}/${name})
         file(INSTALL ${environment}/lib/${folder}/${name} DESTINATION ${libraries}/${folder} MESSAGE_NEVER)
       endif()
     endif()

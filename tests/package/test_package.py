@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 import pytest
+from PIL import Image
 
 from tests.conformance.runner import BIN
 
@@ -109,6 +110,33 @@ def test_the_installed_pipit_needs_nothing_of_the_checkout(tmp_path, prefix):
         assert str(ROOT) not in file.read_text()
     lay_out(tmp_path, prefix, {})
     call(prefix / "bin/pipit", "verify", MODEL, tmp_path / "digit.pipit")
+
+
+@pytest.mark.skipif(not (BIN / "pipit-camera").exists(), reason="this build has no pipit-camera")
+def test_the_installed_camera_draws_labels_and_writes_nothing_else(tmp_path_factory, classifier):
+    folder, home = tmp_path_factory.mktemp("camera"), tmp_path_factory.mktemp("home")
+    call("cmake", "--install", BIN.parent, "--prefix", folder / "a", "--component", "camera")
+    moved = (folder / "a").rename(folder / "moved")
+    assert str(ROOT) not in call("ldd", moved / "bin/pipit-camera")
+    listed = "".join(file.read_text() for file in moved.glob("share/doc/pipit/licences/*.txt"))
+    assert not listed or "dejavu" in listed
+
+    Image.new("RGB", (900, 600), "white").save(classifier.path / "a.png")
+    before = set(classifier.contents())
+    done = subprocess.run(
+        [moved / "bin/pipit-camera", "classify", "m.pipit", "a.png", "-o", "b.png"],
+        cwd=classifier.path,
+        # Fontconfig would complain, as it does on a machine without the build's environment.
+        env=OUTSIDE | {"HOME": str(home), "FONTCONFIG_FILE": str(home / "missing.conf")},
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    assert done.stderr.startswith("1 frame in")
+    assert set(classifier.contents()) - before == {classifier.path / "b.png"}
+    assert not list(home.iterdir())
+    # A classifier's tags are white, so only their letters are dark.
+    assert (np.asarray(Image.open(classifier.path / "b.png").convert("L")) < 100).sum() > 500
 
 
 def test_the_licences_are_listed(prefix):
