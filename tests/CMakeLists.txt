@@ -57,7 +57,5 @@ pipit_add_pytest(quantize tests/quantize)
 pipit_add_pytest(vision tests/vision)
 if(PIPIT_CAMERA)
   pipit_add_pytest(camera tests/camera)
-  set_property(TEST camera quantize APPEND PROPERTY ENVIRONMENT
-               LSAN_OPTIONS=print_suppressions=0:suppressions=${CMAKE_CURRENT_SOURCE_DIR}/camera/leaks.supp)
 endif()
 pipit_add_pytest(conformance tests/conformance)
