@@ -1,7 +1,9 @@
 import json
+import os
 import shutil
 import socket
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -119,6 +121,20 @@ def test_a_video_that_is_cut_short(camera, name, flags):
 def test_sources_without_pictures(camera, source, message):
     assert message in camera.call("classify", "m.pipit", source, "-o", "out.mp4", status=1)[1]
     assert not (camera.path / "out.mp4").exists()
+
+
+def test_frames_outlive_a_camera_that_is_unplugged(camera):
+    source, library = Path(__file__).with_name("unplugged_camera.c"), camera.path / "camera.so"
+    subprocess.run(["cc", "-shared", "-fPIC", source, "-o", library], check=True)
+    preload = {"LD_PRELOAD": str(library), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+    words = ["m.pipit", "/dev/video977", "--json", "-o", "b.png", "--reconnect", 0]
+    output, messages = camera.call("classify", *words, status=1, env=os.environ | preload)
+    assert "/dev/video977 was lost" in messages
+    labels = {json.loads(line)["classes"][0]["label"] for line in output.splitlines()}
+    assert labels in ({"green top"}, {"green bottom"})
+    assert Image.open(camera.path / "b.png").getpixel((640, 360)) == pytest.approx(
+        (0, 255, 0), abs=3
+    )
 
 
 def free_port():

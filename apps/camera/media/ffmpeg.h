@@ -19,6 +19,7 @@ struct Releaser {
   }
 };
 
+using Buffer = std::unique_ptr<AVBufferRef, Releaser<av_buffer_unref>>;
 using Frame = std::unique_ptr<AVFrame, Releaser<av_frame_free>>;
 using Packet = std::unique_ptr<AVPacket, Releaser<av_packet_free>>;
 using Codec = std::unique_ptr<AVCodecContext, Releaser<avcodec_free_context>>;

@@ -6,6 +6,7 @@
 #include <map>
 #include <span>
 #include <thread>
+#include <utility>
 
 #include "apps/cli/failure.h"
 
@@ -161,6 +162,9 @@ void Reader::feed_decoder() {
     ++packets_;
     if (stream().codecpar->codec_id != decoder_->codec_id)
       cli::fail("{}: its codec has changed", doing_);
+    // A raw frame would point into the device's buffer, which is unmapped when the device is
+    // closed. The decoder copies a packet that has no owner.
+    const Buffer lent(is_device(source_) ? std::exchange(packet->buf, nullptr) : nullptr);
     note(avcodec_send_packet(decoder_.get(), packet.get()));
   }
 }
