@@ -162,6 +162,8 @@ void Reader::feed_decoder() {
     ++packets_;
     if (stream().codecpar->codec_id != decoder_->codec_id)
       cli::fail("{}: its codec has changed", doing_);
+    // Theora repeats a frame with an empty packet, which a decoder refuses or takes for the end.
+    if (packet->size == 0) return;
     // A raw frame would point into the device's buffer, which is unmapped when the device is
     // closed. The decoder copies a packet that has no owner.
     const Buffer lent(is_device(source_) ? std::exchange(packet->buf, nullptr) : nullptr);
