@@ -3,6 +3,7 @@ import os
 import shutil
 import socket
 import subprocess
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -121,6 +122,36 @@ def test_a_video_that_is_cut_short(camera, name, flags):
 def test_sources_without_pictures(camera, source, message):
     assert message in camera.call("classify", "m.pipit", source, "-o", "out.mp4", status=1)[1]
     assert not (camera.path / "out.mp4").exists()
+
+
+def png_header(width, height):
+    def chunk(contents):
+        return (len(contents) - 4).to_bytes(4) + contents + zlib.crc32(contents).to_bytes(4)
+
+    header = b"IHDR" + width.to_bytes(4) + height.to_bytes(4) + bytes([16, 6, 0, 0, 0])
+    chunks = (header, b"IDAT" + zlib.compress(bytes(1000)), b"IEND")
+    return b"\x89PNG\r\n\x1a\n" + b"".join(map(chunk, chunks))
+
+
+@pytest.mark.parametrize("side", [8200, 15000])
+@pytest.mark.parametrize("name", ["a.png", "a.mkv", "a.y4m"])
+def test_a_frame_over_the_limit_is_refused(camera, name, side):
+    (camera.path / "a.y4m").write_text(f"YUV4MPEG2 W{side} H{side} F25:1\nFRAME\n")
+    (camera.path / "a.png").write_bytes(png_header(side, side))
+    # The container says that its frames are small.
+    (camera.path / "pictures").write_bytes(png_header(64, 64) * 3)
+    camera.ffmpeg("-v quiet -f png_pipe -i pictures -c copy a.mkv")
+    video = (camera.path / "a.mkv").read_bytes()
+    (camera.path / "a.mkv").write_bytes(video.replace(png_header(64, 64), png_header(side, side)))
+    messages = camera.call("classify", "m.pipit", name, status=1)[1]
+    assert f"its frame is {side}x{side}, and the limit is the pixels of 8192x8192" in messages
+
+
+def test_a_video_stored_from_the_bottom_up(camera):
+    flags = "-vf vflip -c:v rawvideo -pix_fmt bgr24 -flipped_raw_rgb 1"
+    camera.make_video("a.avi", size="640x480", flags=flags)
+    camera.call("classify", "m.pipit", "a.avi", "-o", "b.mp4")
+    assert camera.labels("a.avi") == camera.labels("b.mp4") == ["green bottom"] * 12
 
 
 def test_frames_outlive_a_camera_that_is_unplugged(camera):

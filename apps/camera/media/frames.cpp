@@ -9,6 +9,7 @@ namespace pipit::camera {
 
 void print_frames(const std::string& video, int count) {
   if (!std::filesystem::is_regular_file(video)) cli::fail("{} is not a file", video);
+  start_ffmpeg();
   const auto never = [] { return false; };
   // Many containers do not say how many frames they have.
   int64_t frames = 0;

@@ -4,9 +4,11 @@
 #include <array>
 #include <cstdlib>
 #include <map>
+#include <regex>
 #include <span>
 #include <thread>
 #include <utility>
+#include <vector>
 
 #include "apps/cli/failure.h"
 
@@ -15,10 +17,33 @@ namespace {
 
 /// A live source that sends no frame for this long counts as lost.
 constexpr std::chrono::seconds patience{5};
-constexpr const char* most_pixels = "268435456";
+/// A frame may have the pixels of a square of this side.
+constexpr int64_t largest_square = 8192, most_pixels = largest_square * largest_square;
 
 bool is_device(const std::string& source) {
   return source.starts_with("/dev/video") || source.starts_with("/dev/v4l/");
+}
+
+void refuse_large_frame(int64_t width, int64_t height, const std::string& doing) {
+  if (width * height > most_pixels)
+    cli::fail("{0}: its frame is {1}x{2}, and the limit is the pixels of {3}x{3}", doing, width,
+              height, largest_square);
+}
+
+/// Only its log tells a frame that a decoder finds too large from one that is damaged.
+void refuse_large_frame(const std::string& logged, const std::string& doing) {
+  static const std::regex complaint(R"(^Picture size (\d{1,9})x(\d{1,9}) )");
+  if (std::smatch sides; std::regex_search(logged, sides, complaint))
+    refuse_large_frame(std::stoll(sides[1]), std::stoll(sides[2]), doing);
+}
+
+/// It decodes a few frames, so it needs the decoder's limit too.
+int find_stream_info(AVFormatContext& input) {
+  std::vector<AVDictionary*> settings(input.nb_streams);
+  for (AVDictionary*& entries : settings) av_dict_set_int(&entries, "max_pixels", most_pixels, 0);
+  const int code = avformat_find_stream_info(&input, settings.data());
+  for (AVDictionary*& entries : settings) av_dict_free(&entries);
+  return code;
 }
 
 /// The filters that undo a phone's rotation or a photo's EXIF orientation.
@@ -71,7 +96,7 @@ Reader::Reader(std::string source, const std::string& camera_size,
   if (may_be_live(source_)) deadline_ = Clock::now() + 3 * patience;
   open_input(camera_size);
   open_decoder();
-  take_logged_error();
+  refuse_large_frame(take_logged_error(), doing_);
 }
 
 int Reader::expect_answer(int code) const {
@@ -100,11 +125,13 @@ void Reader::open_input(const std::string& camera_size) {
                                 settings.get())
           : avformat_open_input(&input, address_of(source_).c_str(), nullptr, settings.get()));
   input_.reset(input);
+  for (const AVStream* stream : std::span(input->streams, input->nb_streams))
+    refuse_large_frame(stream->codecpar->width, stream->codecpar->height, doing_);
   const std::string_view format = input->iformat->name;
   const bool is_still = (format == "image2" || format.ends_with("_pipe")) &&
                         av_match_ext(source_.c_str(), "mjpeg,mjpg") == 0 && !may_be_live(source_);
   // For a photo that would mean decoding it twice.
-  if (!is_still && !is_device(source_)) expect_answer(avformat_find_stream_info(input, nullptr));
+  if (!is_still && !is_device(source_)) expect_answer(find_stream_info(*input));
   const bool is_recording = input->duration > 0 && input->pb != nullptr && input->pb->seekable != 0;
   is_live_ = may_be_live(source_) && !is_recording;
   is_photo_ = is_still || (!is_live_ && input->nb_streams > 0 && input->streams[0]->nb_frames == 1);
@@ -120,14 +147,14 @@ void Reader::open_decoder() {
   if (stream_index_ == AVERROR_STREAM_NOT_FOUND || stream_index_ == AVERROR_DECODER_NOT_FOUND ||
       std::string_view(input_->iformat->name) == "tty")
     cli::fail("{}: it has no picture that FFmpeg can decode", doing_);
+  refuse_large_frame(stream().codecpar->width, stream().codecpar->height, doing_);
   decoder_.reset(allocated(avcodec_alloc_context3(codec)));
   expect(avcodec_parameters_to_context(decoder_.get(), stream().codecpar), doing_);
+  decoder_->max_pixels = most_pixels;
   // Otherwise a truncated JPEG would pass, with its end in grey.
   const bool is_strict = is_photo_ && codec->id == AV_CODEC_ID_MJPEG;
   // One thread leaves the others to the model, and holds no frames back.
-  Settings settings{{"threads", "1"},
-                    {"max_pixels", most_pixels},
-                    {"err_detect", is_strict ? "explode" : nullptr}};
+  Settings settings{{"threads", "1"}, {"err_detect", is_strict ? "explode" : nullptr}};
   expect(avcodec_open2(decoder_.get(), codec, settings.get()), doing_);
 }
 
@@ -138,6 +165,7 @@ double Reader::frame_rate() const {
 
 void Reader::note(int code) {
   const std::string logged = take_logged_error();
+  if (frames_ == 0) refuse_large_frame(logged, doing_);
   if (is_photo_ && code < 0)
     cli::fail("{}: {}", doing_, logged.empty() ? describe_error(code) : logged);
   // A photo's decoder also logs errors about its metadata, which do the picture no harm.
