@@ -84,6 +84,16 @@ def test_a_video_keeps_every_frame_and_its_time(camera, name):
     assert times == pytest.approx(np.arange(10) / 25)
 
 
+@pytest.mark.parametrize("name", ["out.mp4", "out.avi"])
+def test_a_pause_of_days_becomes_a_minute(camera, name):
+    camera.make_video(
+        "a.mkv", frames=10, flags="-c:v mjpeg -bsf:v setts=ts=TS+floor(N/5)*200000/TB"
+    )
+    camera.call("classify", "m.pipit", "a.mkv", "-o", name)
+    times = [frame["time"] for frame in camera.frames("classify", "m.pipit", name)]
+    assert np.diff(times) == pytest.approx([0.04] * 4 + [60] + [0.04] * 4)
+
+
 def test_ctrl_c_leaves_a_playable_video(camera):
     camera.make_video("a.mp4", frames=3000)
     # It cannot finish, as it waits once the pipe is full.

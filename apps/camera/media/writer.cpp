@@ -11,6 +11,8 @@ namespace pipit::camera {
 namespace {
 
 constexpr AVRational milliseconds{1, 1000};
+/// In milliseconds. An AVI fails on a longer one, and an MP4 loses its times after one of 37 hours.
+constexpr int64_t longest_pause = 60'000;
 
 /// Not yet opened. It takes `wanted` pixels if it can, and else what loses least of them.
 Codec encoder_for(AVCodecID id, AVPixelFormat wanted, int width, int height,
@@ -164,8 +166,9 @@ void VideoWriter::write(const AVFrame& picture, double time, double frame_rate) 
   const Frame frame = convert_for(*encoder_, picture, converter_);
   // Each frame needs a time of its own, also in the units of the file.
   const auto tick = static_cast<int64_t>(std::ceil(1000 * av_q2d(output_->streams[0]->time_base)));
-  frame->pts = last_stamp_ =
-      std::max<int64_t>(std::llround(1000 * time), last_stamp_ < 0 ? 0 : last_stamp_ + tick);
+  left_out_ = std::max(left_out_, 1000 * time - static_cast<double>(last_stamp_ + longest_pause));
+  frame->pts = last_stamp_ = std::max<int64_t>(std::llround(1000 * time - left_out_),
+                                               last_stamp_ < 0 ? 0 : last_stamp_ + tick);
   encode(frame.get());
 }
 

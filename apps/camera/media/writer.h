@@ -38,6 +38,8 @@ class VideoWriter {
   Codec encoder_;
   Converter converter_;
   int64_t last_stamp_ = -1;
+  /// The milliseconds that were cut from long pauses.
+  double left_out_ = 0;
   bool is_finished_ = false;
 };
 
