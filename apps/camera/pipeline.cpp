@@ -110,7 +110,8 @@ void Pipeline::write(const Findings& findings) {
        shot_.photo.empty() ? fmt::format("{:.1f} frames/s", 1 / seconds_per_frame_) : "");
   lap("drawing");
   if (video_) {
-    video_->write(*picture, shot_.time, capture_->totals().frame_rate);
+    const Capture::Totals totals = capture_->totals();
+    video_->write(*picture, shot_.time, totals.frame_rate, totals.is_live);
   } else if (names_a_folder(settings_.output)) {
     const std::string own = fs::path(shot_.photo).filename();
     std::error_code failure;

@@ -1,3 +1,4 @@
+import contextlib
 import json
 import os
 import shutil
@@ -181,30 +182,43 @@ def test_a_message_keeps_the_password_to_itself(camera):
     assert "hunter2" not in messages
 
 
+@contextlib.contextmanager
+def sending(camera, address):
+    words = [shutil.which("ffmpeg"), "-v", "quiet", "-re", "-stream_loop", "-1", "-i", "a.ts"]
+    with subprocess.Popen(
+        [*words, "-c", "copy", "-f", "mpegts", address], cwd=camera.path, stdin=subprocess.DEVNULL
+    ) as sender:
+        try:
+            yield
+        finally:
+            sender.kill()
+
+
+@pytest.mark.parametrize(("name", "index"), [("b.mp4", b"mfra"), ("b.mkv", b"\x1c\x53\xbb\x6b")])
+def test_only_a_recording_gets_an_index(camera, name, index):
+    address = f"udp://127.0.0.1:{free_port()}"
+    camera.make_video("a.ts", frames=50, flags="-c:v libopenh264")
+    with sending(camera, address):
+        for source, is_live in ((address, True), ("a.ts", False)):
+            camera.call("classify", "m.pipit", source, "--frames", 10, "-o", name)
+            assert (index not in (camera.path / name).read_bytes()) == is_live
+            assert len(camera.labels(name)) == 10
+
+
 def test_a_stream_that_is_cut_and_restarted(camera):
     address = f"udp://127.0.0.1:{free_port()}"
     camera.make_video("a.ts", frames=50, flags="-c:v libopenh264")
-
-    def send_until(has_arrived):
-        words = [shutil.which("ffmpeg"), "-v", "quiet", "-re", "-stream_loop", "-1", "-i", "a.ts"]
-        with subprocess.Popen(
-            [*words, "-c", "copy", "-f", "mpegts", address],
-            cwd=camera.path,
-            stdin=subprocess.DEVNULL,
-        ) as sender:
-            try:
-                assert has_arrived()
-            finally:
-                sender.kill()
 
     def says(text):
         return any(text in line for line in process.stderr)
 
     with camera.start("classify", "m.pipit", address, "--json", "--reconnect", 4) as process:
         try:
-            send_until(lambda: json.loads(process.stdout.readline())["width"] == 96)
+            with sending(camera, address):
+                assert json.loads(process.stdout.readline())["width"] == 96
             assert says("no picture arrives; reconnecting")
-            send_until(lambda: says("reconnected to"))
+            with sending(camera, address):
+                assert says("reconnected to")
             assert says("dropped, 1 reconnections")
             assert says("did not come back within 4 s")
             assert process.wait(10) == 1

@@ -109,7 +109,7 @@ VideoWriter::~VideoWriter() {
   }
 }
 
-void VideoWriter::open(const AVFrame& picture, double frame_rate) {
+void VideoWriter::open(const AVFrame& picture, double frame_rate, bool is_endless) {
   const AVOutputFormat& format = *output_->oformat;
   const bool takes_h264 =
       avcodec_find_encoder(AV_CODEC_ID_H264) != nullptr &&
@@ -136,7 +136,9 @@ void VideoWriter::open(const AVFrame& picture, double frame_rate) {
   stream->time_base = milliseconds;
   // An MP4 in fragments plays up to the last one, even if the disk fills or the power fails. A
   // receiver that stops reading fails the write after 5 s.
-  Settings settings{{"movflags", "frag_keyframe+empty_moov"},
+  Settings settings{{"movflags", is_endless ? "frag_keyframe+empty_moov+skip_trailer"
+                                            : "frag_keyframe+empty_moov"},
+                    {"live", is_endless ? "1" : nullptr},
                     {"rw_timeout", "5000000"},
                     {"pkt_size", "1316"},
                     {"timeout", name_.starts_with("rtsp") ? "5000000" : nullptr}};
@@ -161,8 +163,8 @@ void VideoWriter::encode(const AVFrame* frame) {
   }
 }
 
-void VideoWriter::write(const AVFrame& picture, double time, double frame_rate) {
-  if (!encoder_) open(picture, frame_rate);
+void VideoWriter::write(const AVFrame& picture, double time, double frame_rate, bool is_endless) {
+  if (!encoder_) open(picture, frame_rate, is_endless);
   const Frame frame = convert_for(*encoder_, picture, converter_);
   // Each frame needs a time of its own, also in the units of the file.
   const auto tick = static_cast<int64_t>(std::ceil(1000 * av_q2d(output_->streams[0]->time_base)));

@@ -22,7 +22,8 @@ class VideoWriter {
   /// After a failure elsewhere, it still finishes the video if it can.
   ~VideoWriter();
 
-  void write(const AVFrame& picture, double time, double frame_rate);
+  /// An endless video gets no index, which would grow in memory until the end.
+  void write(const AVFrame& picture, double time, double frame_rate, bool is_endless);
   void finish();
 
  private:
@@ -30,7 +31,7 @@ class VideoWriter {
     void operator()(AVFormatContext* output) const;
   };
 
-  void open(const AVFrame& picture, double frame_rate);
+  void open(const AVFrame& picture, double frame_rate, bool is_endless);
   void encode(const AVFrame* frame);
 
   std::string name_, doing_;
