@@ -46,8 +46,9 @@ std::string describe_error(int code) {
 
 int expect(int code, const std::string& doing) {
   if (code >= 0) return code;
-  // That code says nothing by itself.
-  const std::string logged = code == AVERROR(EINVAL) ? take_logged_error() : "";
+  // These codes say nothing by themselves.
+  const std::string logged =
+      code == AVERROR(EINVAL) || code == AVERROR_UNKNOWN ? take_logged_error() : "";
   throw std::runtime_error(doing + ": " + (logged.empty() ? describe_error(code) : logged));
 }
 
