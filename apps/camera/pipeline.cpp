@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "apps/camera/draw.h"
+#include "apps/camera/remark.h"
 #include "apps/camera/report.h"
 #include "apps/cli/failure.h"
 
@@ -138,22 +139,21 @@ void Pipeline::show_progress() {
       settings_.most_frames > 0 && (totals.expected == 0 || settings_.most_frames < totals.expected)
           ? settings_.most_frames
           : totals.expected;
-  fmt::print(stderr, "frame {}{}, {:.1f} frames/s{}", frames_,
-             expected > 0 ? fmt::format(" of {}", expected) : "", 1 / seconds_per_frame_,
-             is_terminal ? "\x1b[K\r" : "\n");
+  remark("frame {}{}, {:.1f} frames/s{}", frames_,
+         expected > 0 ? fmt::format(" of {}", expected) : "", 1 / seconds_per_frame_,
+         is_terminal ? "\x1b[K\r" : "\n");
 }
 
 void Pipeline::print_times(const Capture::Totals& totals) const {
   const double total = seconds(lap_start_ - start_);
   const auto count = static_cast<double>(frames_);
-  fmt::print(stderr, "{}{} frame{} in {:.2f} s, {:.1f} frames/s",
-             isatty(STDERR_FILENO) != 0 ? "\x1b[K" : "", frames_, frames_ == 1 ? "" : "s", total,
-             count / total);
+  remark("{}{} frame{} in {:.2f} s, {:.1f} frames/s", isatty(STDERR_FILENO) != 0 ? "\x1b[K" : "",
+         frames_, frames_ == 1 ? "" : "s", total, count / total);
   if (totals.is_live)
-    fmt::print(stderr, "; {} dropped, {} reconnections", totals.dropped, totals.reconnections);
-  fmt::println(stderr, "; for each:");
+    remark("; {} dropped, {} reconnections", totals.dropped, totals.reconnections);
+  remark("; for each:\n");
   for (const auto& [stage, sum] : stage_seconds_)
-    fmt::println(stderr, "{:9.2f} ms  {}", 1000 * sum / count, stage);
+    remark("{:9.2f} ms  {}\n", 1000 * sum / count, stage);
 }
 
 void Pipeline::finish() {

@@ -147,6 +147,13 @@ def test_a_full_disk_is_named(camera):
     assert (camera.path / "old.png").read_text() == "old"
 
 
+def test_a_full_log_is_no_failure(camera):
+    camera.make_video("a.mp4")
+    with open("/dev/full", "w") as log:
+        output = camera.call("classify", "m.pipit", "a.mp4", "--json", stderr=log)[0]
+    assert len(output.splitlines()) == 12
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [

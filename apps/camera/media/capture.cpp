@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "apps/camera/media/writer.h"
+#include "apps/camera/remark.h"
 #include "apps/cli/failure.h"
 
 namespace pipit::camera {
@@ -144,7 +145,7 @@ void Capture::read_live(std::optional<Reader>& reader) {
       update([&] { totals_.frame_rate = reader->frame_rate(); });
       for (Shot shot = reader->read(); shot.picture; shot = reader->read()) {
         if (std::exchange(is_lost, false)) {
-          fmt::println(stderr, "pipit-camera: reconnected to {}", name);
+          remark("pipit-camera: reconnected to {}\n", name);
           update([&] { ++totals_.reconnections; });
         }
         // A stream's own clock starts again when the stream does.
@@ -160,7 +161,7 @@ void Capture::read_live(std::optional<Reader>& reader) {
     }
     reader.reset();
     if (!std::exchange(is_lost, true)) {
-      fmt::println(stderr, "pipit-camera: {}; reconnecting", cause);
+      remark("pipit-camera: {}; reconnecting\n", cause);
       latest = Clock::now();
     }
     if (Seconds(Clock::now() - latest).count() >= settings_.reconnect_seconds)
