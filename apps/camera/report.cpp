@@ -38,6 +38,10 @@ std::string as_json(int64_t frame_number, const Shot& shot, const Findings& find
             {"width", shot.frame.width},
             {"height", shot.frame.height}};
   if (!shot.photo.empty()) json["file"] = shot.photo;
+  if (shot.arrival) {
+    const std::chrono::duration<double> latency = std::chrono::steady_clock::now() - *shot.arrival;
+    json["latency"] = rounded(latency.count(), 1e5);
+  }
   Json& list = json[findings.name] = Json::array();
   for (const Class& found : findings.classes)
     list.push_back(json_of(found, findings.mask_classes.empty() ? "score" : "share"));

@@ -195,12 +195,13 @@ def sending(camera, address):
 
 
 @pytest.mark.parametrize(("name", "index"), [("b.mp4", b"mfra"), ("b.mkv", b"\x1c\x53\xbb\x6b")])
-def test_only_a_recording_gets_an_index(camera, name, index):
+def test_a_live_source_has_latencies_and_its_video_no_index(camera, name, index):
     address = f"udp://127.0.0.1:{free_port()}"
     camera.make_video("a.ts", frames=50, flags="-c:v libopenh264")
     with sending(camera, address):
         for source, is_live in ((address, True), ("a.ts", False)):
-            camera.call("classify", "m.pipit", source, "--frames", 10, "-o", name)
+            frames = camera.frames("classify", "m.pipit", source, "--frames", 10, "-o", name)
+            assert [frame.get("latency", -1) >= 0 for frame in frames] == [is_live] * 10
             assert (index not in (camera.path / name).read_bytes()) == is_live
             assert len(camera.labels(name)) == 10
 

@@ -149,7 +149,7 @@ void Capture::read_live(std::optional<Reader>& reader) {
           update([&] { ++totals_.reconnections; });
         }
         // A stream's own clock starts again when the stream does.
-        latest = Clock::now();
+        shot.arrival = latest = Clock::now();
         if (handed_over_ == 0) first = latest;
         shot.time = Seconds(latest - first).count();
         hand_over(std::move(shot));

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <functional>
+#include <optional>
 
 #include "apps/camera/media/converter.h"
 #include "pipit/vision.h"
@@ -14,6 +15,8 @@ struct Shot {
   pipit_frame frame{};
   /// In seconds since the source began.
   double time = 0;
+  /// When it was decoded, if the source is live.
+  std::optional<std::chrono::steady_clock::time_point> arrival;
   /// The file, if this is a photo.
   std::string photo;
 };
