@@ -69,6 +69,15 @@ Layout any_layout_of(const Tensor& tensor) {
   return layout;
 }
 
+Attribute asking_for_scratchpad() {
+  Attribute attribute;
+  dnnl_primitive_attr_create(Out(attribute));
+  if (dnnl_primitive_attr_set_scratchpad_mode(attribute.get(), dnnl_scratchpad_mode_user) !=
+      dnnl_success)
+    return nullptr;
+  return attribute;
+}
+
 const char* implementation_of(const PrimitiveDescription& description) {
   const char* name = "";
   dnnl_primitive_desc_query(description.get(), dnnl_query_impl_info_str, 0,

@@ -22,6 +22,10 @@ Layout layout_of(const Tensor& tensor);
 /// The tensor's shape, in whatever format a primitive likes best.
 Layout any_layout_of(const Tensor& tensor);
 
+/// With it, a primitive allocates no scratchpad, and may run on another thread than it was made on.
+/// Null on a failure.
+Attribute asking_for_scratchpad();
+
 const char* implementation_of(const PrimitiveDescription& description);
 
 /// Equal for two conversions exactly when they turn the same bytes into the same bytes.

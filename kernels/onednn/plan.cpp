@@ -23,6 +23,10 @@ Layout layout_in(const Tensor& dense, Order order) {
                     .strides = {columns, 1}});
 }
 
+const_dnnl_memory_desc_t scratchpad_of(const PrimitiveDescription& description) {
+  return dnnl_primitive_desc_query_md(description.get(), dnnl_query_scratchpad_md, 0);
+}
+
 bool append(const PostOps& post_ops, dnnl_alg_kind_t kind, float alpha = 0, float beta = 0) {
   return dnnl_post_ops_append_eltwise(post_ops.get(), kind, alpha, beta) == dnnl_success;
 }
@@ -148,11 +152,9 @@ bool Plan::append_post_op(const PostOps& post_ops, const Stage& stage, Order ord
 }
 
 bool Plan::make_attribute() {
-  dnnl_primitive_attr_create(Out(attribute));
-  return dnnl_primitive_attr_set_scratchpad_mode(attribute.get(), dnnl_scratchpad_mode_user) ==
-             dnnl_success &&
-         // Or an environment variable could lower the precision.
-         dnnl_primitive_attr_set_fpmath_mode(
+  attribute = asking_for_scratchpad();
+  // Or an environment variable could lower the precision.
+  return dnnl_primitive_attr_set_fpmath_mode(
              attribute.get(),
              step.may_use_bf16 ? dnnl_fpmath_mode_bf16 : dnnl_fpmath_mode_strict) == dnnl_success;
 }
@@ -206,9 +208,12 @@ bool Plan::add_weights(const Tensor& plain) {
   Layout packed;
   dnnl_memory_desc_clone(Out(packed),
                          dnnl_primitive_desc_query_md(description.get(), dnnl_query_weights_md, 0));
+  // A reorder that packs once has no scratch yet, and stays on one thread. Others get none.
+  const Attribute mode = packs_once() ? nullptr : asking_for_scratchpad();
   dnnl_reorder_primitive_desc_create(Out(weights_reorder), source.get(), engine, packed.get(),
-                                     engine, nullptr);
-  if (!weights_reorder) return false;
+                                     engine, mode.get());
+  if (!weights_reorder || dnnl_memory_desc_get_size(scratchpad_of(weights_reorder)) > 0)
+    return false;
   Operand operand;
   if (packs_once()) {
     packed_bytes = dnnl_memory_desc_get_size(packed.get());
@@ -228,8 +233,7 @@ bool Plan::complete(bool may_be_slow) {
     if (!may_be_slow && std::strstr(implementation_of(description), slow) != nullptr) return false;
   }
   if (weights && !add_weights(*weights)) return false;
-  const auto* const scratchpad =
-      dnnl_primitive_desc_query_md(description.get(), dnnl_query_scratchpad_md, 0);
+  const auto* const scratchpad = scratchpad_of(description);
   if (dnnl_memory_desc_get_size(scratchpad) > 0) hand_over(DNNL_ARG_SCRATCHPAD, scratchpad);
   return true;
 }

@@ -93,7 +93,7 @@ void describe_reorder(Plan& plan) {
   const auto* input = plan.pass(DNNL_ARG_FROM, plan.step.inputs[0]);
   const auto* output = plan.pass(DNNL_ARG_TO, plan.step.output());
   dnnl_reorder_primitive_desc_create(Out(plan.description), input, plan.engine, output, plan.engine,
-                                     nullptr);
+                                     asking_for_scratchpad().get());
 }
 
 void describe_elementwise(Plan& plan) {

@@ -36,7 +36,7 @@ bool describe_weights_gradient(Plan& first, Plan& second) {
   second.scratch_bytes = first.scratch_bytes;
   const auto* plain = second.pass(DNNL_ARG_TO, weights);
   dnnl_reorder_primitive_desc_create(Out(second.description), own, second.engine, plain,
-                                     second.engine, nullptr);
+                                     second.engine, asking_for_scratchpad().get());
   return second.complete(true);
 }
 
