@@ -49,6 +49,8 @@ pipit_status BoundPrimitive::bind(Plan& plan, const KernelMemory& memory, Onednn
   description_ = std::move(plan.description);
   PIPIT_TRY(check(dnnl_primitive_create(Out(primitive_), description_.get()), error));
   for (const Plan::Argument& argument : plan.arguments) {
+    // dnnl_memory_create would take a layout that could not be made for an empty one.
+    if (!argument.layout) return check(dnnl_out_of_memory, error);
     const bool is_packed = argument.slot == DNNL_ARG_WEIGHTS && plan.weights;
     Slot& slot = slots_[slots_.count++];
     slot.scratch_offset = argument.operand.scratch_offset;
