@@ -69,8 +69,10 @@ pipit_status Cudnn::load(pipit_error* error) {
 
 pipit_status Cudnn::check(cudnnStatus_t status, const char* doing, pipit_error* error) const {
   if (status == CUDNN_STATUS_SUCCESS) return PIPIT_OK;
-  return fail(error, PIPIT_SYSTEM_ERROR, "cuDNN failed while ", doing, ": ",
-              cudnnGetErrorString(status));
+  const bool lacks_memory = status == CUDNN_STATUS_INTERNAL_ERROR_HOST_ALLOCATION_FAILED ||
+                            status == CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED;
+  return fail(error, lacks_memory ? PIPIT_OUT_OF_MEMORY : PIPIT_SYSTEM_ERROR, "cuDNN failed while ",
+              doing, ": ", cudnnGetErrorString(status));
 }
 
 pipit_status Cublas::load(pipit_error* error) {
@@ -82,8 +84,9 @@ pipit_status Cublas::load(pipit_error* error) {
 
 pipit_status Cublas::check(cublasStatus_t status, const char* doing, pipit_error* error) const {
   if (status == CUBLAS_STATUS_SUCCESS) return PIPIT_OK;
-  return fail(error, PIPIT_SYSTEM_ERROR, "cuBLAS failed while ", doing, ": ",
-              cublasGetStatusString(status));
+  return fail(error,
+              status == CUBLAS_STATUS_ALLOC_FAILED ? PIPIT_OUT_OF_MEMORY : PIPIT_SYSTEM_ERROR,
+              "cuBLAS failed while ", doing, ": ", cublasGetStatusString(status));
 }
 
 }  // namespace pipit::cuda
