@@ -1,7 +1,11 @@
+import contextlib
 import json
+import os
 import shutil
 import socket
 import subprocess
+import zlib
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -121,6 +125,50 @@ def test_sources_without_pictures(camera, source, message):
     assert not (camera.path / "out.mp4").exists()
 
 
+def png_header(width, height):
+    def chunk(contents):
+        return (len(contents) - 4).to_bytes(4) + contents + zlib.crc32(contents).to_bytes(4)
+
+    header = b"IHDR" + width.to_bytes(4) + height.to_bytes(4) + bytes([16, 6, 0, 0, 0])
+    chunks = (header, b"IDAT" + zlib.compress(bytes(1000)), b"IEND")
+    return b"\x89PNG\r\n\x1a\n" + b"".join(map(chunk, chunks))
+
+
+@pytest.mark.parametrize("side", [8200, 15000])
+@pytest.mark.parametrize("name", ["a.png", "a.mkv", "a.y4m"])
+def test_a_frame_over_the_limit_is_refused(camera, name, side):
+    (camera.path / "a.y4m").write_text(f"YUV4MPEG2 W{side} H{side} F25:1\nFRAME\n")
+    (camera.path / "a.png").write_bytes(png_header(side, side))
+    # The container says that its frames are small.
+    (camera.path / "pictures").write_bytes(png_header(64, 64) * 3)
+    camera.ffmpeg("-v quiet -f png_pipe -i pictures -c copy a.mkv")
+    video = (camera.path / "a.mkv").read_bytes()
+    (camera.path / "a.mkv").write_bytes(video.replace(png_header(64, 64), png_header(side, side)))
+    messages = camera.call("classify", "m.pipit", name, status=1)[1]
+    assert f"its frame is {side}x{side}, and the limit is the pixels of 8192x8192" in messages
+
+
+def test_a_video_stored_from_the_bottom_up(camera):
+    flags = "-vf vflip -c:v rawvideo -pix_fmt bgr24 -flipped_raw_rgb 1"
+    camera.make_video("a.avi", size="640x480", flags=flags)
+    camera.call("classify", "m.pipit", "a.avi", "-o", "b.mp4")
+    assert camera.labels("a.avi") == camera.labels("b.mp4") == ["green bottom"] * 12
+
+
+def test_frames_outlive_a_camera_that_is_unplugged(camera):
+    source, library = Path(__file__).with_name("unplugged_camera.c"), camera.path / "camera.so"
+    subprocess.run(["cc", "-shared", "-fPIC", source, "-o", library], check=True)
+    preload = {"LD_PRELOAD": str(library), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+    words = ["m.pipit", "/dev/video977", "--json", "-o", "b.png", "--reconnect", 0]
+    output, messages = camera.call("classify", *words, status=1, env=os.environ | preload)
+    assert "/dev/video977 was lost" in messages
+    labels = {json.loads(line)["classes"][0]["label"] for line in output.splitlines()}
+    assert labels in ({"green top"}, {"green bottom"})
+    assert Image.open(camera.path / "b.png").getpixel((640, 360)) == pytest.approx(
+        (0, 255, 0), abs=3
+    )
+
+
 def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
@@ -134,30 +182,44 @@ def test_a_message_keeps_the_password_to_itself(camera):
     assert "hunter2" not in messages
 
 
+@contextlib.contextmanager
+def sending(camera, address):
+    words = [shutil.which("ffmpeg"), "-v", "quiet", "-re", "-stream_loop", "-1", "-i", "a.ts"]
+    with subprocess.Popen(
+        [*words, "-c", "copy", "-f", "mpegts", address], cwd=camera.path, stdin=subprocess.DEVNULL
+    ) as sender:
+        try:
+            yield
+        finally:
+            sender.kill()
+
+
+@pytest.mark.parametrize(("name", "index"), [("b.mp4", b"mfra"), ("b.mkv", b"\x1c\x53\xbb\x6b")])
+def test_a_live_source_has_latencies_and_its_video_no_index(camera, name, index):
+    address = f"udp://127.0.0.1:{free_port()}"
+    camera.make_video("a.ts", frames=50, flags="-c:v libopenh264")
+    with sending(camera, address):
+        for source, is_live in ((address, True), ("a.ts", False)):
+            frames = camera.frames("classify", "m.pipit", source, "--frames", 10, "-o", name)
+            assert [frame.get("latency", -1) >= 0 for frame in frames] == [is_live] * 10
+            assert (index not in (camera.path / name).read_bytes()) == is_live
+            assert len(camera.labels(name)) == 10
+
+
 def test_a_stream_that_is_cut_and_restarted(camera):
     address = f"udp://127.0.0.1:{free_port()}"
     camera.make_video("a.ts", frames=50, flags="-c:v libopenh264")
-
-    def send_until(has_arrived):
-        words = [shutil.which("ffmpeg"), "-v", "quiet", "-re", "-stream_loop", "-1", "-i", "a.ts"]
-        with subprocess.Popen(
-            [*words, "-c", "copy", "-f", "mpegts", address],
-            cwd=camera.path,
-            stdin=subprocess.DEVNULL,
-        ) as sender:
-            try:
-                assert has_arrived()
-            finally:
-                sender.kill()
 
     def says(text):
         return any(text in line for line in process.stderr)
 
     with camera.start("classify", "m.pipit", address, "--json", "--reconnect", 4) as process:
         try:
-            send_until(lambda: json.loads(process.stdout.readline())["width"] == 96)
+            with sending(camera, address):
+                assert json.loads(process.stdout.readline())["width"] == 96
             assert says("no picture arrives; reconnecting")
-            send_until(lambda: says("reconnected to"))
+            with sending(camera, address):
+                assert says("reconnected to")
             assert says("dropped, 1 reconnections")
             assert says("did not come back within 4 s")
             assert process.wait(10) == 1

@@ -46,15 +46,17 @@ std::string describe_error(int code) {
 
 int expect(int code, const std::string& doing) {
   if (code >= 0) return code;
-  // That code says nothing by itself.
-  const std::string logged = code == AVERROR(EINVAL) ? take_logged_error() : "";
+  // These codes say nothing by themselves.
+  const std::string logged =
+      code == AVERROR(EINVAL) || code == AVERROR_UNKNOWN ? take_logged_error() : "";
   throw std::runtime_error(doing + ": " + (logged.empty() ? describe_error(code) : logged));
 }
 
 bool is_url(const std::string& name) { return name.find("://") != std::string::npos; }
 
 std::string without_password(const std::string& name) {
-  return std::regex_replace(name, std::regex("(://[^:/]*):[^/]*@"), "$1:***@");
+  static const std::regex password("(://[^:/]*):[^/]*@");
+  return std::regex_replace(name, password, "$1:***@");
 }
 
 std::string address_of(const std::string& name) { return is_url(name) ? name : "file:" + name; }

@@ -11,6 +11,8 @@ namespace pipit::camera {
 namespace {
 
 constexpr AVRational milliseconds{1, 1000};
+/// In milliseconds. An AVI fails on a longer one, and an MP4 loses its times after one of 37 hours.
+constexpr int64_t longest_pause = 60'000;
 
 /// Not yet opened. It takes `wanted` pixels if it can, and else what loses least of them.
 Codec encoder_for(AVCodecID id, AVPixelFormat wanted, int width, int height,
@@ -107,7 +109,7 @@ VideoWriter::~VideoWriter() {
   }
 }
 
-void VideoWriter::open(const AVFrame& picture, double frame_rate) {
+void VideoWriter::open(const AVFrame& picture, double frame_rate, bool is_endless) {
   const AVOutputFormat& format = *output_->oformat;
   const bool takes_h264 =
       avcodec_find_encoder(AV_CODEC_ID_H264) != nullptr &&
@@ -134,7 +136,9 @@ void VideoWriter::open(const AVFrame& picture, double frame_rate) {
   stream->time_base = milliseconds;
   // An MP4 in fragments plays up to the last one, even if the disk fills or the power fails. A
   // receiver that stops reading fails the write after 5 s.
-  Settings settings{{"movflags", "frag_keyframe+empty_moov"},
+  Settings settings{{"movflags", is_endless ? "frag_keyframe+empty_moov+skip_trailer"
+                                            : "frag_keyframe+empty_moov"},
+                    {"live", is_endless ? "1" : nullptr},
                     {"rw_timeout", "5000000"},
                     {"pkt_size", "1316"},
                     {"timeout", name_.starts_with("rtsp") ? "5000000" : nullptr}};
@@ -159,13 +163,14 @@ void VideoWriter::encode(const AVFrame* frame) {
   }
 }
 
-void VideoWriter::write(const AVFrame& picture, double time, double frame_rate) {
-  if (!encoder_) open(picture, frame_rate);
+void VideoWriter::write(const AVFrame& picture, double time, double frame_rate, bool is_endless) {
+  if (!encoder_) open(picture, frame_rate, is_endless);
   const Frame frame = convert_for(*encoder_, picture, converter_);
   // Each frame needs a time of its own, also in the units of the file.
   const auto tick = static_cast<int64_t>(std::ceil(1000 * av_q2d(output_->streams[0]->time_base)));
-  frame->pts = last_stamp_ =
-      std::max<int64_t>(std::llround(1000 * time), last_stamp_ < 0 ? 0 : last_stamp_ + tick);
+  left_out_ = std::max(left_out_, 1000 * time - static_cast<double>(last_stamp_ + longest_pause));
+  frame->pts = last_stamp_ = std::max<int64_t>(std::llround(1000 * time - left_out_),
+                                               last_stamp_ < 0 ? 0 : last_stamp_ + tick);
   encode(frame.get());
 }
 

@@ -2,9 +2,8 @@
 
 namespace pipit::camera {
 
-Network::Network(const std::string& path, pipit_task task, const cli::Backend& backend) {
-  if (const Status status = model.open(path.c_str()); !status.ok())
-    cli::fail("{}: {}", path, status.message());
+Network::Network(const std::string& path, pipit_task task, const cli::Backend& backend)
+    : model(cli::open_model(path)) {
   if (model.task() != task && (model.task() != PIPIT_TASK_UNKNOWN || task != PIPIT_TASK_CLASSES)) {
     constexpr std::array results{"names no decoder", "gives classes", "gives boxes", "gives a mask",
                                  "gives text"};
@@ -15,11 +14,6 @@ Network::Network(const std::string& path, pipit_task task, const cli::Backend& b
   }
   check(instance.create(model, {backend.context(), cli::choose_libraries(backend.device(), {})}));
   backend.save_plans();
-}
-
-std::string Network::label_of(int32_t index) const {
-  const char* const label = model.label(index);
-  return label != nullptr ? label : fmt::format("class {}", index);
 }
 
 }  // namespace pipit::camera
