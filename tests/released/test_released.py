@@ -1,6 +1,6 @@
 """Each folder has files that a release of that format version wrote, with its answers.
 
-They are never made again.
+They are never made again. In int8 and bf16, the tolerance covers rounding that differs by CPU.
 """
 
 import shutil
@@ -21,4 +21,4 @@ def test_a_released_file_gives_the_same_answers(here, file, flags):
     shutil.copy(file, here.path / "m.pipit")
     stored = np.load(file.with_suffix(".npz"))
     (output,) = here.run(stored["input"], flags=flags)
-    assert error_of(output, stored["output"]) < 1e-5
+    assert error_of(output, stored["output"]) < stored.get("tolerance", 1e-5)

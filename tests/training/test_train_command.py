@@ -1,5 +1,7 @@
+import shutil
 import signal
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -93,3 +95,8 @@ def test_an_op_without_a_gradient_is_refused_by_name(here, normal):
     assert 'floor has no gradient (node "middle")' in here.fail(*words, "--train=all")
     assert '"nowhere"' in here.fail(*words, "--train=from:nowhere")
     here.compile("--train=from:last")
+
+
+def test_a_released_file_still_trains(lesson):
+    shutil.copy(Path(__file__).parents[1] / "released/2/trainable.pipit", lesson.path / "m.pipit")
+    assert "100.0% right of 6 photos" in lesson.succeed(*TRAIN).splitlines()[-2]
