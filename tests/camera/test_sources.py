@@ -134,7 +134,7 @@ def png_header(width, height):
     return b"\x89PNG\r\n\x1a\n" + b"".join(map(chunk, chunks))
 
 
-@pytest.mark.parametrize("side", [8200, 15000])
+@pytest.mark.parametrize("side", [16400, 30000])
 @pytest.mark.parametrize("name", ["a.png", "a.mkv", "a.y4m"])
 def test_a_frame_over_the_limit_is_refused(camera, name, side):
     (camera.path / "a.y4m").write_text(f"YUV4MPEG2 W{side} H{side} F25:1\nFRAME\n")
@@ -145,7 +145,7 @@ def test_a_frame_over_the_limit_is_refused(camera, name, side):
     video = (camera.path / "a.mkv").read_bytes()
     (camera.path / "a.mkv").write_bytes(video.replace(png_header(64, 64), png_header(side, side)))
     messages = camera.call("classify", "m.pipit", name, status=1)[1]
-    assert f"its frame is {side}x{side}, and the limit is the pixels of 8192x8192" in messages
+    assert f"its frame is {side}x{side}, and the limit is the pixels of 16384x16384" in messages
 
 
 def test_a_video_stored_from_the_bottom_up(camera):

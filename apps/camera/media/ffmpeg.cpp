@@ -12,17 +12,17 @@ extern "C" {
 namespace pipit::camera {
 namespace {
 
-std::string& logged_error() {
+std::string& kept_error() {
   thread_local std::string text;
   return text;
 }
 
 void keep_error(void* /*source*/, int level, const char* format, va_list arguments) {
-  if (level > AV_LOG_ERROR || !logged_error().empty()) return;
+  if (level > AV_LOG_ERROR || !kept_error().empty()) return;
   std::array<char, 256> text{};
   std::vsnprintf(text.data(), text.size(), format, arguments);
-  logged_error() = text.data();
-  logged_error().erase(logged_error().find_last_not_of(" .\n") + 1);
+  kept_error() = text.data();
+  kept_error().erase(kept_error().find_last_not_of(" .\n") + 1);
 }
 
 }  // namespace
@@ -36,7 +36,9 @@ void start_ffmpeg() {
   avdevice_register_all();
 }
 
-std::string take_logged_error() { return std::exchange(logged_error(), {}); }
+const std::string& logged_error() { return kept_error(); }
+
+std::string take_logged_error() { return std::exchange(kept_error(), {}); }
 
 std::string describe_error(int code) {
   std::array<char, AV_ERROR_MAX_STRING_SIZE> text{};

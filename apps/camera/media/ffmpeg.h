@@ -40,7 +40,8 @@ class Settings {
 /// Registers cameras, and keeps FFmpeg from printing.
 void start_ffmpeg();
 
-/// The first error that FFmpeg has logged on this thread since the last call, or nothing.
+/// The first error that FFmpeg has logged on this thread since one was taken, or nothing.
+const std::string& logged_error();
 std::string take_logged_error();
 std::string describe_error(int code);
 

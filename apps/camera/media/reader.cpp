@@ -18,7 +18,7 @@ namespace {
 /// A live source that sends no frame for this long counts as lost.
 constexpr std::chrono::seconds patience{5};
 /// A frame may have the pixels of a square of this side.
-constexpr int64_t largest_square = 8192, most_pixels = largest_square * largest_square;
+constexpr int64_t largest_square = 16384, most_pixels = largest_square * largest_square;
 
 bool is_device(const std::string& source) {
   return source.starts_with("/dev/video") || source.starts_with("/dev/v4l/");
@@ -119,11 +119,13 @@ void Reader::open_input(const std::string& camera_size) {
                     {"overrun_nonfatal", "1"},
                     {"analyzeduration", may_be_live(source_) ? "500000" : nullptr},
                     {"video_size", camera_size.empty() ? nullptr : camera_size.c_str()}};
-  expect_answer(
+  const int code =
       is_device(source_)
           ? avformat_open_input(&input, source_.c_str(), av_find_input_format("v4l2"),
                                 settings.get())
-          : avformat_open_input(&input, address_of(source_).c_str(), nullptr, settings.get()));
+          : avformat_open_input(&input, address_of(source_).c_str(), nullptr, settings.get());
+  if (code < 0) refuse_large_frame(logged_error(), doing_);
+  expect_answer(code);
   input_.reset(input);
   for (const AVStream* stream : std::span(input->streams, input->nb_streams))
     refuse_large_frame(stream->codecpar->width, stream->codecpar->height, doing_);
