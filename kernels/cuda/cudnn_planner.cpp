@@ -94,13 +94,21 @@ class Search {
            (route == Route::bare && try_engines(step, graph, CUDNN_HEUR_MODE_FALLBACK));
   }
 
+  bool lacked_memory() const { return lacked_memory_; }
+
  private:
+  /// Notes why `descriptor` failed, if it did.
+  bool is_made(const Descriptor& descriptor) {
+    lacked_memory_ |= cudnn_.check(descriptor.status(), "", nullptr) == PIPIT_OUT_OF_MEMORY;
+    return static_cast<bool>(descriptor);
+  }
+
   bool try_engines(const Step& step, const CudnnGraph& graph, cudnnBackendHeurMode_t mode) {
     Descriptor heuristics(cudnn_, CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR);
     heuristics.set(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, graph.descriptor())
         .set(CUDNN_ATTR_ENGINEHEUR_MODE, CUDNN_TYPE_HEUR_MODE, mode);
     if (target_.is_for_heuristics) heuristics.set(target_.name, target_.type, target_.value);
-    if (!heuristics.finalize()) return false;
+    if (!is_made(heuristics.finalize())) return false;
 
     constexpr int most_configs = 64;
     std::array<Descriptor, most_configs> configs;
@@ -113,7 +121,7 @@ class Search {
     const int64_t offered = read({});
     for (int index = 0; index < offered; ++index) {
       configs[index] = Descriptor(cudnn_, CUDNN_BACKEND_ENGINECFG_DESCRIPTOR);
-      if (!configs[index]) return false;
+      if (!is_made(configs[index])) return false;
       handles[index] = configs[index].get();
     }
     const int64_t count =
@@ -135,6 +143,7 @@ class Search {
     plan_.descriptor.set(target_.name_in_plan, target_.type, target_.value)
         .set(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, config)
         .finalize();
+    if (!is_made(plan_.descriptor)) return false;
     plan_.measure_workspace();
     if (plan_.workspace_bytes > most_workspace_bytes) plan_.descriptor = {};
     int64_t number = -1;
@@ -150,6 +159,7 @@ class Search {
   const Cudnn& cudnn_;
   const PlanTarget& target_;
   CudnnPlan& plan_;
+  bool lacked_memory_ = false;
 };
 
 }  // namespace
@@ -185,6 +195,9 @@ pipit_status find_plan(const Step& step, CudaContext& context, const CudnnPlan*&
     for (const Route route : {Route::residual_first, Route::fused, Route::bare}) {
       if (is_open(step, route) && search.try_route(step, route)) break;
     }
+    // Its answer would be kept, though the next attempt may have the memory.
+    if (search.lacked_memory())
+      return fail(error, PIPIT_OUT_OF_MEMORY, "cuDNN had no memory to plan with");
     plan = context.plans().add(std::move(made));
     if (plan == nullptr) return fail(error, PIPIT_OUT_OF_MEMORY, "no memory for a plan");
   }

@@ -26,6 +26,8 @@ pipit_status OwnKernel::run(std::byte* scratch, const CudaContext& context, pipi
 pipit_status convert_frame(const scalar::FramePlan& plan, DeviceContext& context,
                            pipit_error* error) {
   constexpr unsigned threads = 128;
+  if (plan.down.extent > 65535)
+    return fail(error, PIPIT_UNSUPPORTED, "on a GPU, a frame's input has at most 65535 lines");
   CudaContext& cuda = CudaContext::of(context);
   Launch launch{
       .grid = {blocks_for(plan.across.extent, threads), static_cast<unsigned>(plan.down.extent), 1},

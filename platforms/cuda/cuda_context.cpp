@@ -58,6 +58,9 @@ pipit_status CudaContext::open(const pipit_cuda_options& options, pipit_error* e
   if (options.stream == CU_STREAM_LEGACY) {
     return fail(error, PIPIT_INVALID_ARGUMENT, "the legacy default stream cannot record a graph");
   }
+  if (options.stream == CU_STREAM_PER_THREAD)
+    return fail(error, PIPIT_INVALID_ARGUMENT,
+                "the per-thread default stream is another on each thread; create one");
   PIPIT_TRY(driver_.load(error));
   PIPIT_TRY(open_device(options.device, error));
   PIPIT_TRY(cudnn_.load(error));
