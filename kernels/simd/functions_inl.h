@@ -17,6 +17,12 @@ HWY_INLINE Vector power_from(Vector rounded) {
       floats, hn::ShiftLeft<23>(hn::BitCast(hn::RebindToSigned<decltype(floats)>(), rounded)));
 }
 
+/// For a result that went through Min or Max. Arm's drop NaN; x86's keep that of their second
+/// operand.
+HWY_INLINE Vector keeping_nan_of(Vector x, Vector result) {
+  return HWY_ARCH_X86 ? result : hn::IfThenElse(hn::IsNaN(x), x, result);
+}
+
 /// Within 2e-7 of 2^x, for x from -126 to 127; 0 and infinity a little beyond.
 HWY_INLINE Vector two_to_the(Vector x) {
   const auto near_zero = [](Vector rest) PIPIT_INLINE_LAMBDA {
@@ -30,7 +36,7 @@ HWY_INLINE Vector two_to_the(Vector x) {
     return hn::MulByFloorPow2(near_zero(x - whole), whole);
   } else {
     const Vector bounded = clamp(x, -127, 128), rounded = bounded + splat(rounder);
-    return near_zero(bounded - (rounded - splat(rounder))) * power_from(rounded);
+    return keeping_nan_of(x, near_zero(bounded - (rounded - splat(rounder))) * power_from(rounded));
   }
 }
 
@@ -71,7 +77,7 @@ HWY_INLINE Vector gelu_of(Vector x) {
   const Vector size = hn::Min(splat(6), hn::Abs(x));
   const Vector tail = two_to_the(polynomial(size, -1.0F, -1.1511277F, -0.459001839F, -0.0531052165F,
                                             0.00788567588F, -0.00071101269F, 2.65734798e-05F));
-  return hn::NegMulAdd(size, tail, hn::Max(splat(0), x));
+  return keeping_nan_of(x, hn::NegMulAdd(size, tail, hn::Max(splat(0), x)));
 }
 
 HWY_INLINE Vector gelu_tanh_of(Vector x) {
@@ -90,7 +96,7 @@ HWY_INLINE Vector elu_of(Vector x, float alpha) {
 }
 
 HWY_INLINE Vector softplus_of(Vector x) {
-  return hn::Max(splat(0), x) + hn::Log1p(floats, exp_of(hn::Neg(hn::Abs(x))));
+  return keeping_nan_of(x, hn::Max(splat(0), x) + hn::Log1p(floats, exp_of(hn::Neg(hn::Abs(x)))));
 }
 
 /// tanh(log(1 + e)) is n / (n + 2) for n = e * (e + 2).

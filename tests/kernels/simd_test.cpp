@@ -154,6 +154,16 @@ TEST_CASE("transposed convolutions, and those on clips, match the reference kern
   }
 }
 
+TEST_CASE("smooth activations keep NaN") {
+  for (const char* op : {"Sigmoid", "Tanh", "Gelu", "Softplus", "Mish", "Elu", "Exp"}) {
+    CAPTURE(std::string(op));
+    const TestModel model(fmt::format(
+        "(float[64] x) => (float[] y) {{ r = Sqrt(x) a = {}(r) n = IsNaN(a) y = Cast<to = 1>(n) }}",
+        op));
+    CHECK(model.error({.kernels = {"simd"}}) == 0);
+  }
+}
+
 TEST_CASE("vector functions agree with the plain ones, at the ends of their ranges too") {
   std::vector<float> inputs{-INFINITY, -1e30F, -1e-20F, 0, 1e-20F, 1e30F, INFINITY, NAN};
   for (int i = -400; i <= 400; ++i) inputs.push_back(0.0731F * static_cast<float>(i));
