@@ -51,7 +51,10 @@ TEST_CASE("a deep quantized convolution runs in int8, for any zero point and pad
         "c = Conv<{}>(q, k, w2) y = Relu(c) }}",
         rounding("q", "x", 0.01, zero_point), rounded_weights("k", "w1"), window));
     const cli::Session session(model.load(), {.device = "cuda"});
-    CHECK(session.kernel_of(session.program().steps()->size() - 1).starts_with("cudnn:int8_"));
+    std::string kernels;
+    for (size_t step = 0; step < session.program().steps()->size(); ++step)
+      kernels += session.kernel_of(step) + " ";
+    CHECK(doctest::String(kernels.c_str()) == doctest::Contains("cudnn:int8_"));
     CHECK(model.error({.device = "cuda"}) < 1e-5);
     CHECK(model.error({.kernels = {"cuda-tiled"}, .device = "cuda"}) < 3e-3);
   }

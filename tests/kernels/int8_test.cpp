@@ -88,6 +88,22 @@ TEST_CASE_FIXTURE(RandomLayers,
   }
 }
 
+TEST_CASE_FIXTURE(RandomLayers, "depthwise dot products are within a step for each window") {
+  for (int trial = 0; trial < 8; ++trial) {
+    const int channels = between(24, 150);
+    expect_within_a_step(convolution(between(0, 1), channels, channels, 3 + trial % 2 * 2,
+                                     1 + trial / 2 % 2, channels),
+                         "int8 depthwise");
+  }
+}
+
+TEST_CASE("depthwise weights that lie on no grid still take bytes") {
+  expect_within_a_step("(float[1,40,9,9] x, float[40,1,3,3] w) => (float[] y) {" +
+                           rounding("a", "x", 0.008, 128) + "c = Conv<group = 40>(a, w)" +
+                           rounding("z", "c", 0.02, 117) + "y = GlobalMaxPool(z) }",
+                       "int8 depthwise");
+}
+
 TEST_CASE_FIXTURE(RandomLayers,
                   "int8 products are within a step of exact, of weights and of two tensors") {
   for (int trial = 0; trial < 8; ++trial) {
@@ -152,7 +168,10 @@ TEST_CASE("bf16 rounds only where it is asked for, and only on a CPU that has it
   for (const char* graph :
        {"(float[2,37,9,11] x, float[70,37,3,2] w, float[70] w2) => (float[] y) { c = Conv<pads = "
         "[1, 0, 1, 1], strides = [2, 1]>(x, w, w2) y = Relu(c) }",
-        "(float[3,50,301] x, float[301,45] w) => (float[] y) { p = MatMul(x, w) y = Gelu(p) }"}) {
+        "(float[3,50,301] x, float[301,45] w) => (float[] y) { p = MatMul(x, w) y = Gelu(p) }",
+        "(float[3,37,131] x, float[3,131,70] v) => (float[] y) { y = MatMul(x, v) }",
+        "(float[1,3,32,48] x, float[40,3,16,16] w) => (float[] y) { y = Conv<strides = [16, "
+        "16]>(x, w) }"}) {
     const cli::RunSettings settings{.threads = 2, .kernels = {"simd"}};
     const TestModel model(graph, {.precision = compiler::Precision::bf16});
     CHECK(TestModel(graph).error(settings) < 1e-5);
