@@ -18,6 +18,7 @@ target_compile_options(pipit_test_support PUBLIC -O0)
 if(PIPIT_CUDA)
   add_subdirectory(cuda)
 endif()
+add_subdirectory(soak)
 
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS *_test.cpp)
 if(NOT PIPIT_ONEDNN)

@@ -71,6 +71,7 @@ pipit_status pipit_cpu_context_pin(pipit_context* context, const int* cores, siz
     return fail(error, PIPIT_INVALID_ARGUMENT,
                 "give a CPU context, and one core for each thread but the caller's");
   }
+  const Turn turn(*context);
   for (int worker = 0; worker < context->threads() - 1; ++worker) {
     if (const int failure = static_cast<CpuContext*>(context)->pin(worker, cores[worker]);
         failure != 0) {

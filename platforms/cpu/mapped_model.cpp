@@ -7,6 +7,8 @@
 #include <cstring>
 
 #include "runtime/error.h"
+#include "schema/file_header.h"
+#include "schema/tensor.h"
 
 namespace pipit {
 namespace {
@@ -32,7 +34,12 @@ pipit_status map_and_load(int file, pipit_model* model, pipit_error* error) {
   if (!S_ISREG(info.st_mode)) return fail(error, PIPIT_INVALID_MODEL, "the model is not a file");
   const auto size = static_cast<size_t>(info.st_size);
   if (size == 0) return fail(error, PIPIT_INVALID_MODEL, "the file is empty");
-  void* const bytes = mmap(nullptr, size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, file, 0);
+  // Reading ahead is faster, but a file of another kind may be huge.
+  FileHeader header{};
+  const bool is_model = pread(file, &header, sizeof header, 0) > 0 &&
+                        fb::ModelBufferHasIdentifier(&header) && header.file_bytes == size;
+  void* const bytes =
+      mmap(nullptr, size, PROT_READ, MAP_PRIVATE | (is_model ? MAP_POPULATE : 0), file, 0);
   if (bytes == MAP_FAILED) return system_failure(error);
   const pipit_status status = pipit_model_load(model, bytes, size, error);
   if (status == PIPIT_OK) {

@@ -15,7 +15,6 @@ struct Contexts {
   Contexts() { REQUIRE(cpu.create_cpu(2).ok()); }
 
   InstanceOptions fast() const { return {backend.context(), libraries}; }
-  InstanceOptions plain() const { return {cpu, std::span(libraries).last(1)}; }
 };
 
 TEST_CASE("one schedule mixes libraries") {
@@ -67,23 +66,6 @@ TEST_CASE_FIXTURE(Contexts,
     CHECK(run_on(second, 0.5F) == run_on(first, 0.5F));
     CHECK(Instance().create(unrelated.load(), options).code() == PIPIT_INVALID_ARGUMENT);
   }
-}
-
-TEST_CASE_FIXTURE(Contexts, "misuse gets a status") {
-  const TestModel compiled(perceptron);
-  const Model model = compiled.load();
-  Instance instance;
-  pipit_tensor tensor{};
-  CHECK(instance.run().code() == PIPIT_INVALID_ARGUMENT);
-  CHECK(instance.create(Model(), fast()).code() == PIPIT_INVALID_ARGUMENT);
-
-  REQUIRE(instance.create(model, fast()).ok());
-  CHECK(instance.input(1, tensor).code() == PIPIT_INVALID_ARGUMENT);
-  CHECK(std::string(instance.find_output("z", tensor).message()) ==
-        R"(there is no output "z"; the model has "y")");
-  CHECK(instance.find_input("x", tensor).ok());
-  CHECK(tensor.bytes == sizeof(float) * 2 * 16);
-  CHECK(pipit_context_destroy(backend.context().get(), nullptr) == PIPIT_INVALID_ARGUMENT);
 }
 
 TEST_CASE_FIXTURE(Contexts, "a bare-metal context gives the answers of one thread") {

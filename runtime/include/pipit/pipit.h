@@ -134,7 +134,7 @@ pipit_status pipit_onednn_context_create(pipit_context* cpu, pipit_context** con
 typedef struct pipit_cuda_options {
   int device;
   /* A cudaStream_t to borrow, or null for a stream of the context's own. It must outlive the
-   * context, cannot be the legacy default stream, and must take no other work while an instance is
+   * context, cannot be a default stream, and must take no other work while an instance is
    * being created. */
   void* stream;
 } pipit_cuda_options;

@@ -44,13 +44,10 @@ class Model {
   }
   ~Model() { pipit_model_close(&model_); }
 
-  Status open(const char* path) {
-    pipit_model_close(&model_);
-    return Status::of(pipit_model_open, &model_, path);
-  }
+  /// If they succeed, these two close what it held before, so destroy that model's instances first.
+  Status open(const char* path) { return replace(pipit_model_open, path); }
   Status load(std::span<const std::byte> bytes) {
-    pipit_model_close(&model_);
-    return Status::of(pipit_model_load, &model_, bytes.data(), bytes.size());
+    return replace(pipit_model_load, bytes.data(), bytes.size());
   }
 
   const char* version() const { return pipit_model_version(&model_); }
@@ -60,6 +57,14 @@ class Model {
   const pipit_model* get() const { return &model_; }
 
  private:
+  template <class Function, class... Arguments>
+  Status replace(Function function, Arguments... arguments) {
+    Model next;
+    const Status status = Status::of(function, &next.model_, arguments...);
+    if (status.ok()) std::swap(model_, next.model_);
+    return status;
+  }
+
   pipit_model model_{};
 };
 
@@ -90,6 +95,8 @@ class Context {
 
   template <class Function, class Argument>
   Status create(Function function, Argument argument) {
+    if (const Status status = Status::of(pipit_context_destroy, get()); !status.ok()) return status;
+    static_cast<void>(context_.release());
     pipit_context* context = nullptr;
     const Status status = Status::of(function, argument, &context);
     context_.reset(context);
