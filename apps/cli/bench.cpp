@@ -139,7 +139,9 @@ void print(const Json& report) {
 void bench(const BenchArguments& arguments) {
   const int64_t resident_before = peak_resident_bytes();
   const Stopwatch loading;
-  Session session(open_model(arguments.model), arguments.settings);
+  Model model = open_model(arguments.model);
+  const double open_ms = loading.elapsed_ms();
+  Session session(std::move(model), arguments.settings);
   const double load_ms = loading.elapsed_ms();
   session.set_random_inputs();
   const double first_result_ms = load_ms + time_runs(session, {.runs = 1})[0];
@@ -168,6 +170,8 @@ void bench(const BenchArguments& arguments) {
       {"min_ms", std::ranges::min(times)},
       {"max_ms", percentile(times, 1)},
       {"mean_ms", std::reduce(times.begin(), times.end()) / static_cast<double>(times.size())},
+      {"open_ms", open_ms},
+      {"create_ms", load_ms - open_ms},
       {"first_result_ms", first_result_ms},
       {"runs_per_second", static_cast<double>(times.size()) / seconds},
       {"cpu_percent", 100 * cpu_seconds / seconds},
