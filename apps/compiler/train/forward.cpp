@@ -24,7 +24,11 @@ bool keeps_batch_first(const Node& node) {
     return node.attributes.axis != 0;
   const bool has_own_weights = has_weights(node.op) && node.inputs[1].constant() == nullptr &&
                                (node.op != matmul || y.rank() == 2);
-  return node.op <= rms_normalize && !node.attributes.has_axis(0) && !has_own_weights;
+  constexpr std::array by_image{
+      copy, cast,   elementwise, select,    convolution,  transposed_convolution,
+      pool, matmul, reduce,      normalize, rms_normalize};
+  return std::ranges::count(by_image, node.op) > 0 && !node.attributes.has_axis(0) &&
+         !has_own_weights;
 }
 
 class Batcher {
