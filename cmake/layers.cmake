@@ -40,6 +40,10 @@ function(pipit_layer folder)
     # A failed assert would print, which links malloc.
     target_compile_definitions(${target} PRIVATE NDEBUG)
   endif()
+  # Sanitizers multiply the time to optimise, which only the library's loops repay.
+  if(PIPIT_SANITIZE)
+    target_compile_options(${target} PRIVATE -O1)
+  endif()
   # The core runs at start-up and between steps, so its size matters more than its speed.
   set(first pipit_platforms_baremetal)
   if(folder MATCHES "^(schema|runtime)$")

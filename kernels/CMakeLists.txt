@@ -10,6 +10,10 @@ if(pipit_has_os)
   # Arm its first scheduling pass makes the register tiles spill.
   set_source_files_properties(simd/routines.cpp simd/byte_routines.cpp simd/bf16_routines.cpp simd/frame.cpp PROPERTIES COMPILE_OPTIONS
                               "-fno-tree-vectorize;$<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>")
+  # In unrolled code these checks double the build's time, and AddressSanitizer sees what they would.
+  if(PIPIT_SANITIZE MATCHES undefined)
+    target_compile_options(pipit_kernels_simd PRIVATE -fno-sanitize=null,pointer-overflow,object-size)
+  endif()
 endif()
 
 if(PIPIT_ONEDNN)

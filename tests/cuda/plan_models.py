@@ -14,12 +14,12 @@ from tests.conformance.runner import BIN
 GPUS = sorted((Path(__file__).resolve().parents[2] / "toolchains" / "gpus").glob("*.json"))
 
 
-def plan(model: Path, flags: list[str], folder: Path) -> list[str]:
+def plan(model: Path, flags: list[str], folder: Path, gpus: list[Path] = GPUS) -> list[str]:
     """cuDNN comes first here, so that it is asked about every step that it could take."""
     problems = []
     compiled = folder / f"{model.stem}.pipit"
-    for precision, gpu in itertools.product(("f32", "f16"), GPUS):
-        if gpu == GPUS[0]:
+    for precision, gpu in itertools.product(("f32", "f16"), gpus):
+        if gpu == gpus[0]:
             command = ["compile", str(model), "-o", str(compiled), "--precision", precision, *flags]
             subprocess.run([BIN / "pipit", *command], check=True, stdout=subprocess.DEVNULL)
         command = [
@@ -53,15 +53,17 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", type=Path, nargs="*")
     parser.add_argument("--corpus", type=Path, help="a folder with corpus.json")
+    parser.add_argument("--quick", action="store_true", help="one GPU for each model, in turn")
     arguments = parser.parse_args()
     models = corpus_models(arguments.corpus) if arguments.corpus else {}
     models |= {model: [] for model in arguments.models}
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(2) as pool:
-        failures = [
-            found
-            for found in pool.map(lambda model: plan(model, models[model], Path(folder)), models)
-            if found
-        ]
+
+        def problems_of(index: int, model: Path) -> list[str]:
+            gpus = [GPUS[index % len(GPUS)]] if arguments.quick else GPUS
+            return plan(model, models[model], Path(folder), gpus)
+
+        failures = list(filter(None, pool.map(problems_of, itertools.count(), models)))
     print(
         *itertools.chain(*failures),
         f"{len(models) - len(failures)} passed, {len(failures)} failed",
