@@ -15,6 +15,7 @@ add_library(pipit_test_support STATIC support/test_model.cpp)
 target_link_libraries(pipit_test_support PUBLIC pipit_commands doctest::doctest)
 target_compile_options(pipit_test_support PUBLIC -O0)
 
+add_subdirectory(fuzz)
 if(PIPIT_CUDA)
   add_subdirectory(cuda)
 endif()
