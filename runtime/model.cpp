@@ -4,6 +4,19 @@
 #include "runtime/verify.h"
 #include "schema/file_header.h"
 
+// Tables can share one list, and FlatBuffers limits only how many tables it visits. Counting each
+// string as a table keeps the time of a load in proportion to the file's size.
+template <>
+// NOLINTNEXTLINE(readability-identifier-naming): FlatBuffers' name for it
+bool flatbuffers::Verifier::VerifyVectorOfStrings(const Vector<Offset<String>>* const vec) const {
+  auto& counter = const_cast<Verifier&>(*this);
+  for (int index = 0; index < pipit::size_of(vec); ++index) {
+    if (!counter.VerifyComplexity() || !VerifyString(vec->Get(index))) return false;
+    counter.EndTable();
+  }
+  return true;
+}
+
 namespace pipit {
 namespace {
 

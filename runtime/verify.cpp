@@ -10,10 +10,14 @@ namespace {
 // Far above any real model, and low enough that sums of regions cannot overflow.
 constexpr uint64_t max_region_bytes = std::min<uint64_t>(SIZE_MAX / 8, uint64_t{1} << 40);
 
+// The same for the bound steps, where `size_t` has 32 bits. A program counts as a step.
+constexpr int64_t max_steps = 1 << 18;
+
 using Ports = flatbuffers::Vector<flatbuffers::Offset<fb::Port>>;
 
+// By value, so that texts of every length share one copy of the code.
 template <class... Parts>
-pipit_status invalid(pipit_error* error, const Parts&... parts) {
+pipit_status invalid(pipit_error* error, Parts... parts) {
   return fail(error, PIPIT_INVALID_MODEL, "the model is invalid: ", parts...);
 }
 
@@ -59,16 +63,20 @@ bool has_valid_twin(const fb::Model& model, const fb::Step& step, int program, i
 
 pipit_status verify_steps(const fb::Model& model, int program_index, pipit_error* error) {
   const fb::Program& program = *model.programs()->Get(program_index);
+  double work = 0;
   for (int index = 0; index < size_of(program.steps()); ++index) {
     const fb::Step& step = *program.steps()->Get(index);
     if (!is_decodable(program, step) || !has_valid_twin(model, step, program_index, index)) {
       return invalid(error, "step ", index, " is malformed");
     }
-    if (const char* rule = broken_rule(decode_step(program, step))) {
+    const Step decoded = decode_step(program, step);
+    if (const char* rule = broken_rule(decoded)) {
       return invalid(error, "step ", index, " (", name_of(step), ") breaks the rule that ", rule);
     }
+    work += work_of(decoded);
   }
-  return PIPIT_OK;
+  if (work <= max_work) return PIPIT_OK;
+  return fail(error, PIPIT_UNSUPPORTED, "a run of the model would take more than 2^46 operations");
 }
 
 pipit_status verify_groups(const fb::Program& program, pipit_error* error) {
@@ -94,14 +102,48 @@ pipit_status verify_groups(const fb::Program& program, pipit_error* error) {
   return PIPIT_OK;
 }
 
+bool is_inside(uint64_t offset, uint64_t bytes, uint64_t region) {
+  return offset <= region && bytes <= region - offset && offset % sizeof(float) == 0;
+}
+
+bool has_valid_parameters(const fb::Program& program, uint64_t constant_bytes) {
+  uint64_t unused = program.trained_bytes();
+  for (int index = 0; index < size_of(program.parameters()); ++index) {
+    // FlatBuffers checks the alignment of a list's length, and not that of its structs.
+    if (reinterpret_cast<uintptr_t>(program.parameters()->Data()) % alignof(fb::Parameter) != 0)
+      return false;
+    const fb::Parameter& parameter = *program.parameters()->Get(index);
+    if (!is_inside(parameter.state_offset(), parameter.bytes(), program.trained_bytes()) ||
+        !is_inside(parameter.constant_offset(), parameter.bytes(), constant_bytes) ||
+        parameter.bytes() > unused)
+      return false;
+    unused -= parameter.bytes();
+  }
+  return true;
+}
+
+/// Whether they suit the inputs and outputs is for vision/ to check, which firmware may leave out.
+bool has_known_recipe_and_decoder(const fb::Model& model) {
+  const fb::ImageRecipe* const recipe = model.image_recipe();
+  return model.decoder() <= fb::Decoder::MAX &&
+         (recipe == nullptr ||
+          (recipe->fit() <= fb::Fit::MAX && recipe->anchor() <= fb::Anchor::MAX));
+}
+
 }  // namespace
 
 pipit_status verify_description(const fb::Model& model, uint64_t constant_bytes,
                                 pipit_error* error) {
   if (size_of(model.programs()) == 0) return invalid(error, "it has no program");
+  if (!has_known_recipe_and_decoder(model))
+    return invalid(error, "its image recipe or decoder is unknown");
   const fb::Program& first = *model.programs()->Get(0);
+  int64_t steps = 0;
   for (int index = 0; index < size_of(model.programs()); ++index) {
     const fb::Program& program = *model.programs()->Get(index);
+    steps += 1 + program.steps()->size();
+    if (steps > max_steps)
+      return fail(error, PIPIT_UNSUPPORTED, "the model has 2^18 or more steps");
     const RegionSizes sizes = region_sizes(model, program);
     if (std::ranges::max(sizes.items) > max_region_bytes ||
         program.constant_bytes() > constant_bytes) {
@@ -114,6 +156,8 @@ pipit_status verify_description(const fb::Model& model, uint64_t constant_bytes,
          program.outputs()->size() != first.outputs()->size() || program.device() > Device::cuda)) {
       return invalid(error, "its programs differ in their inputs or outputs");
     }
+    if (!has_valid_parameters(program, constant_bytes))
+      return invalid(error, "its weights that learn leave their regions");
     const Storage ports = program.device() == Device::cuda ? Storage::ports : Storage::arena;
     PIPIT_TRY(verify_tensors(program, sizes, error));
     PIPIT_TRY(verify_ports(program, program.inputs(), ports, error));

@@ -74,7 +74,7 @@ Rule window_rule(const Step& step, const Tensor& fine, const Tensor& coarse) {
       return "a window's size, stride and dilation are positive, and its padding is not negative";
     }
     if (int64_t{fine.shape[axis]} + window.pad_begin + window.pad_end > max_elements ||
-        window.positions(fine.shape[axis]) != coarse.shape[axis]) {
+        window.span() > max_elements || window.positions(fine.shape[axis]) != coarse.shape[axis]) {
       return "there is one pixel for each position of the window";
     }
   }
@@ -303,7 +303,53 @@ bool has_known_modes(const Step& step) {
          });
 }
 
+/// The elements from a tensor's lowest to its highest, without the axis `skipped` or any whose
+/// stride is longer than that one's.
+int64_t span_within(const Tensor& tensor, int skipped) {
+  const auto length = [&](int axis) { return std::abs(int64_t{tensor.strides[axis]}); };
+  int64_t span = 1;
+  for (int axis = 0; axis < tensor.rank; ++axis) {
+    if (axis != skipped && (skipped < 0 || length(axis) <= length(skipped)))
+      span += (tensor.shape[axis] - 1) * length(axis);
+  }
+  return tensor.elements() == 0 ? 0 : span;
+}
+
+bool overlaps_itself(const Tensor& tensor) {
+  for (int axis = 0; axis < tensor.rank; ++axis) {
+    if (tensor.shape[axis] > 1 &&
+        std::abs(int64_t{tensor.strides[axis]}) < span_within(tensor, axis))
+      return true;
+  }
+  return false;
+}
+
+// Padding and broadcasts take no memory, so with them a few bytes could ask for days of work. A
+// product of dense matrices never comes near this, nor does any single pass over a tensor.
+bool has_memory_for_its_work(const Step& step) {
+  int64_t span = 1 << 15;
+  for_each_tensor(step, [&](const Tensor& own) { span = std::max(span, span_within(own, -1)); });
+  return work_of(step) <= static_cast<double>(span << 16);
+}
+
 }  // namespace
+
+double work_of(const Step& step) {
+  using enum Op;
+  const Tensor &x = step.inputs[0], &second = step.inputs[1], &y = step.output();
+  int64_t terms = y.elements();
+  if (step.op == matmul) terms *= x.shape[x.rank - 1];
+  if (step.op == convolution || step.op == resample) terms *= std::max<int32_t>(second.shape[1], 1);
+  if (step.op == transposed_convolution) terms += x.elements() * (y.shape[1] / step.groups);
+  if (step.op >= rnn && step.op <= lstm) terms *= second.shape[0];
+  if (step.op == weights_gradient) terms = second.elements() * y.shape[1];
+  if (step.op == pool_gradient) terms = second.elements();
+  auto work = static_cast<double>(terms);
+  for (const WindowAxis& window : step.window) work *= std::max<int32_t>(window.size, 1);
+  for_each_tensor(
+      step, [&](const Tensor& own) { work = std::max(work, static_cast<double>(own.elements())); });
+  return work;
+}
 
 bool is_defined(Function function, DataType type) {
   using enum Function;
@@ -317,15 +363,15 @@ const char* broken_rule(const Step& step) {
   if (step.outputs.empty()) return "a step has an output";
   for (const Tensor& output : step.outputs) {
     if (output.storage == Storage::constant) return "constants are never written";
-    for (int axis = 0; axis < output.rank; ++axis) {
-      if (output.shape[axis] > 1 && output.strides[axis] == 0) return "outputs are not broadcast";
-    }
+    if (overlaps_itself(output)) return "each element of an output has a place of its own";
   }
   if (!has_known_modes(step)) return "every mode is one that this release knows";
   if (has_quantized_tensor(step) && !takes_quantized_tensors(step))
     return "this op takes no quantized tensor";
-  const Rule rule = op_rule(step);
-  return rule != nullptr ? rule : epilogue_rule(step);
+  if (const Rule rule = op_rule(step)) return rule;
+  if (!has_memory_for_its_work(step))
+    return "a step does at most 2^16 operations for each element of memory";
+  return epilogue_rule(step);
 }
 
 const char* broken_rule(const Tensor& tensor, uint64_t region_bytes) {

@@ -4,6 +4,12 @@
 
 namespace pipit {
 
+/// Of one program, as `work_of` counts: the inference of some 17,000 ResNet-50s.
+inline constexpr double max_work = 0x1p46;
+
+/// The multiply-adds, taps or elements of a step whose operands fit its op.
+double work_of(const Step& step);
+
 /// The rule that `step` breaks, or null. Kernels rely on these rules to stay inside their
 /// operands; the compiler checks what it writes, and the loader what it reads.
 const char* broken_rule(const Step& step);

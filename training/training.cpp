@@ -16,10 +16,6 @@ Tensor port_of(const pipit_instance& instance, const fb::Port* port) {
   return decode_tensor(*instance.selected->description, port->tensor(), instance.regions);
 }
 
-bool is_inside(uint64_t offset, uint64_t bytes, uint64_t region) {
-  return offset <= region && bytes <= region - offset && offset % sizeof(float) == 0;
-}
-
 /// The loader leaves these checks to the programs that train.
 pipit_status check_program(const pipit_model* model, const pipit_instance_options* options,
                            pipit_error* error) {
@@ -37,17 +33,11 @@ pipit_status check_program(const pipit_model* model, const pipit_instance_option
     return tensor.type == type && tensor.rank > 0 && tensor.elements() > 0;
   };
   const auto &inputs = *program.inputs(), &outputs = *program.outputs();
-  bool is_valid = programs.size() > 1 && program.parameters() != nullptr && inputs.size() == 3 &&
-                  outputs.size() == 2 && holds(inputs[classes_input], DataType::i32) &&
-                  holds(inputs[rate_input], DataType::f32) &&
-                  holds(outputs[loss_output], DataType::f32) &&
-                  holds(outputs[scores_output], DataType::f32);
-  for (int index = 0; index < size_of(program.parameters()); ++index) {
-    const fb::Parameter& parameter = *program.parameters()->Get(index);
-    is_valid &=
-        is_inside(parameter.state_offset(), parameter.bytes(), program.trained_bytes()) &&
-        is_inside(parameter.constant_offset(), parameter.bytes(), constants_of(*model).size());
-  }
+  const bool is_valid =
+      programs.size() > 1 && program.parameters() != nullptr && inputs.size() == 3 &&
+      outputs.size() == 2 && holds(inputs[classes_input], DataType::i32) &&
+      holds(inputs[rate_input], DataType::f32) && holds(outputs[loss_output], DataType::f32) &&
+      holds(outputs[scores_output], DataType::f32);
   return is_valid ? PIPIT_OK
                   : fail(error, PIPIT_INVALID_MODEL, "the training program is malformed");
 }

@@ -27,7 +27,7 @@ pipit_task task_of(fb::Decoder decoder) {
     case fb::Decoder::classes: return PIPIT_TASK_CLASSES;
     case fb::Decoder::mask: return PIPIT_TASK_MASK;
     case fb::Decoder::text: return PIPIT_TASK_TEXT;
-    default: return decoder <= fb::Decoder::MAX ? PIPIT_TASK_BOXES : PIPIT_TASK_UNKNOWN;
+    default: return PIPIT_TASK_BOXES;
   }
 }
 
