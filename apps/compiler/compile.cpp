@@ -104,6 +104,7 @@ Options completed(Options options, const OnnxModel& model, const Schedule& sched
 void check_file(std::span<const std::byte> file) {
   Model loaded;
   const Status status = loaded.load(file);
+  require(status.code() != PIPIT_UNSUPPORTED, "{}", status.message());
   require(status.ok(), "the compiler wrote a file that does not load, which is a bug: {}",
           status.message());
   const fb::Model& model = description_of(*loaded.get());
