@@ -100,9 +100,11 @@ Step simplified(const Step& original) {
   for (int axis = widest.rank - 1; axis >= 0; --axis) {
     if (widest.shape[axis] == 1 && !is_fixed(axis)) erase_axis(step, axis);
   }
+  // Nothing bounds the stride of an axis of one element.
+  const auto length = [&](int axis) { return std::abs(int64_t{widest.strides[axis]}); };
   for (int sorted = 1; sorted < widest.rank; ++sorted) {
     for (int axis = sorted - 1; axis >= 0; --axis) {
-      if (std::abs(widest.strides[axis]) >= std::abs(widest.strides[axis + 1])) break;
+      if (length(axis) >= length(axis + 1)) break;
       swap_with_next(step, axis);
     }
   }
