@@ -1,10 +1,23 @@
 // ArgMax and ArgMin along rows, as a segmentation model ends: many short rows of class scores.
 #include "kernels/simd/kernel_of.h"
 #include "kernels/simd/planes.h"
+#include "schema/groups.h"
 #include "schema/simplify.h"
 
 namespace pipit::simd {
 namespace {
+
+uint64_t start_of(const Tensor& tensor) {
+  int64_t below = 0;
+  for (int axis = 0; axis < tensor.rank; ++axis)
+    below -= int64_t{tensor.shape[axis] - 1} * std::min(tensor.strides[axis], 0);
+  return tensor.offset - below * element_bytes(tensor.type);
+}
+
+bool may_overlap(const Tensor& tensor, const Tensor& input) {
+  return tensor.storage == input.storage && start_of(tensor) < reach_of(input) &&
+         start_of(input) < reach_of(tensor);
+}
 
 class Best : public Planned {
  public:
@@ -13,6 +26,8 @@ class Best : public Planned {
     if (input.type != DataType::f32 || input.strides[step.axis] != 1 ||
         step.output().shape[step.axis] != 1)
       return;
+    // The search goes on until it meets the row's peak again, so no thread may overwrite that.
+    if (may_overlap(step.output(), input) || may_overlap(step.outputs[1], input)) return;
     // It simplifies as a reduction does, which leaves the rows last.
     step_.op = Op::reduce;
     step_.axes = 1U << step.axis;

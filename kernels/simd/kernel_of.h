@@ -52,10 +52,21 @@ void run_in_bands(const Class& kernel, std::byte* scratch, DeviceContext& contex
   });
 }
 
+/// Routines count in `int`, and round counts up to whole vectors and tiles.
+inline bool leaves_room_to_count(const Step& step) {
+  constexpr int64_t most = 1 << 30;
+  bool suits = true;
+  for_each_tensor(step, [&](const Tensor& tensor) { suits &= tensor.elements() <= most; });
+  for (const WindowAxis& axis : step.window)
+    suits &= std::max({axis.stride, axis.dilation, axis.pad_begin, axis.pad_end}) <= most / 4;
+  return suits;
+}
+
 template <class Class>
 constexpr Kernel kernel_of(Op op, const char* name) {
   Kernel result{.op = op, .name = name};
   result.offer = [](const Step& step, DeviceContext& context) {
+    if (!leaves_room_to_count(step)) return Offer{};
     Offer offer = Class(step, context).offer;
     offer.state_bytes = sizeof(Class);
     return offer;

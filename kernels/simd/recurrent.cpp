@@ -162,7 +162,9 @@ class Cells : public Planned {
     if (step_.op == Op::lstm) read(step_.inputs[R::cell], {batch}, rows.kept);
     if (step_.op == Op::gru) read(step_.inputs[R::extra], {}, rows.kept);
     const Moves moves = moves_on(rows);
-    const auto length = static_cast<int32_t>(length_of(batch));
+    // It was in range before the run, but a damaged plan can lay an output over it.
+    const auto length =
+        static_cast<int32_t>(std::clamp<int64_t>(length_of(batch), 0, step_.output().shape[0]));
     for (int32_t time = 0; time < length; ++time) {
       read(step_.inputs[R::gates], {time, batch}, rows.given);
       for (const Move& move : moves) make(move);
