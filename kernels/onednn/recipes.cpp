@@ -31,6 +31,7 @@ const_dnnl_memory_desc_t read_matrices(Plan& plan, int slot, const Tensor& tenso
 
 void describe_pool(Plan& plan, const_dnnl_memory_desc_t input, const_dnnl_memory_desc_t output,
                    const WindowDims& window) {
+  if (!window.suits_pool()) return;
   if (plan.step.reduction == Reduction::mean && window.taps > most_terms) return;
   dnnl_pooling_forward_primitive_desc_create(
       Out(plan.description), plan.engine, dnnl_forward_inference, pooling_of(plan.step), input,
@@ -53,6 +54,7 @@ Tensor as_image(Tensor tensor) {
 void describe_convolution(Plan& plan) {
   const Step& step = plan.step;
   const WindowDims window(step.window);
+  if (!window.suits_convolution()) return;
   const auto* input = plan.read(DNNL_ARG_SRC, step.inputs[0], Order::channels_last);
   const auto* weights = plan.pack(split_into_groups(step.inputs[1], step.groups));
   const auto* bias = plan.bias(1, true);

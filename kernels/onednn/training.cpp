@@ -15,6 +15,7 @@ const_dnnl_memory_desc_t layout_for(const Plan& plan, dnnl_query_t query) {
 bool describe_weights_gradient(Plan& first, Plan& second) {
   const Step& step = first.step;
   const WindowDims window(step.window);
+  if (!window.suits_convolution()) return false;
   const Tensor weights = split_into_groups(step.output(), step.groups);
   const Layout any = any_layout_of(weights);
   const auto* input = first.read(DNNL_ARG_SRC, step.inputs[0], Order::channels_last);
@@ -44,6 +45,7 @@ bool describe_weights_gradient(Plan& first, Plan& second) {
 bool describe_pool_gradient(Plan& first, Plan& second) {
   const Step& step = first.step;
   const WindowDims window(step.window);
+  if (!window.suits_pool()) return false;
   const auto* input = first.read(DNNL_ARG_SRC, step.inputs[0], Order::channels_last);
   const Layout pooled = layout_of(with_dense_strides(step.inputs[1], 1));
   if (!pooled || !first.make_attribute()) return false;

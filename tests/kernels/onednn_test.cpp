@@ -60,6 +60,24 @@ TEST_CASE("oneDNN leaves alone the steps that it would fail on") {
   }
 }
 
+TEST_CASE("oneDNN gets no window for which it would take gigabytes of heap") {
+  for (const std::string graph :
+       {"(float[1,3,1,9] x, float[3,1,2,4096] w) => (float[] y) { y = Conv<group = 3, "
+        "strides = [5, 5], pads = [7, 4095, 1, 4095]>(x, w) }",
+        "(float[1,4,1,1,1] x, float[4,4,1,1,1] w) => (float[] y) { y = ConvTranspose<"
+        "strides = [100000, 100000, 100000]>(x, w) }",
+        "(float[1,4,16000] x) => (float[] y) { y = MaxPool<kernel_shape = [4096], "
+        "pads = [2048, 2048]>(x) }"}) {
+    CAPTURE(graph);
+    const TestModel model(graph);
+    const cli::Session session(model.load(), {.kernels = {"onednn"}});
+    for (int index = 0; index < size_of(model.program().steps()); ++index) {
+      if (size_of(model.program().steps()->Get(index)->window()) > 0)
+        CHECK(session.kernel_of(index) == "reference:plain");
+    }
+  }
+}
+
 TEST_CASE("a convolution stays on oneDNN when an operand is strided or a stage is not a post-op") {
   expect_onednn_alone(R"((float[1,8,7,7] x, float[16,8,1,1] w1, float[8,8,3,3] w2) => (float[] y) {
       a = Conv(x, w1)
