@@ -7,6 +7,9 @@ namespace {
 
 using enum fb::Decoder;
 
+/// Suppression can take the square of their count. YOLOv5 has fewer for an 8K picture.
+constexpr int32_t most_candidates = 1 << 21;
+
 constexpr int32_t side_of(int level) { return 8 << level; }
 
 pipit_detection around(float x, float y, float width, float height) {
@@ -109,6 +112,7 @@ pipit_status Head::open(const Outputs& outputs, pipit_error* error) {
   if (const char* needs = decoder_ == yunet ? open_levels(outputs)
                                             : (is_pair ? open_pair(outputs) : open_rows(outputs)))
     return outputs.fail_to_fit(needs, error);
+  if (scores_.rows > most_candidates) return outputs.fail_to_fit("at most 2^21 boxes", error);
   count_ = scores_.rows;
   return decoder_ == rows ? PIPIT_OK : outputs.check_labels(end_class_ - first_class_, error);
 }
