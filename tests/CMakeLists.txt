@@ -27,7 +27,7 @@ endif()
 add_executable(pipit_tests ${tests})
 pipit_precompile(pipit_tests <filesystem> <functional> <map> <random> <doctest/doctest.h> <fmt/ranges.h>)
 
-target_link_libraries(pipit_tests PRIVATE pipit_test_main pipit_test_support)
+target_link_libraries(pipit_tests PRIVATE pipit_test_main pipit_test_support pipit_model_damage)
 # For runtime/allocation_test.cpp.
 foreach(function malloc calloc realloc aligned_alloc _Znwm _Znam _ZnwmSt11align_val_t)
   target_link_options(pipit_tests PRIVATE LINKER:--wrap=${function})

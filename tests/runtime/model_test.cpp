@@ -9,11 +9,6 @@ namespace {
 
 std::string load_message(std::span<const std::byte> bytes) { return Model().load(bytes).message(); }
 
-void reseal(std::vector<std::byte>& file) {
-  const uint64_t checksum = file_checksum(file);
-  std::memcpy(&file[offsetof(FileHeader, checksum)], &checksum, sizeof checksum);
-}
-
 TEST_CASE("compiling twice gives the same bytes") {
   CHECK(TestModel(small_network).file() == TestModel(small_network).file());
 }
@@ -38,6 +33,18 @@ TEST_CASE("every flipped bit is refused") {
   }
 }
 
+TEST_CASE("10,000 seeded flips of up to three bits in a larger file are refused") {
+  const std::vector<std::byte> original = TestModel(small_network).file();
+  std::mt19937 random(1);
+  for (int trial = 0; trial < 10'000; ++trial) {
+    std::vector<std::byte> file = original;
+    for (int flips = 0; flips <= trial % 3; ++flips)
+      file[random() % file.size()] ^= static_cast<std::byte>(1U << (random() % 8));
+    REQUIRE(Model().load(file).ok() ==
+            (std::memcmp(file.data(), original.data(), file.size()) == 0));
+  }
+}
+
 TEST_CASE("a damaged description with a right checksum is refused, or runs inside its memory") {
   const std::vector<std::byte> original = TestModel(small_network).file();
   FileHeader header{};
@@ -51,7 +58,7 @@ TEST_CASE("a damaged description with a right checksum is refused, or runs insid
     std::vector<std::byte> file = original;
     file[sizeof header + random() % (header.constants_offset - sizeof header)] ^=
         static_cast<std::byte>(1U << (random() % 8));
-    reseal(file);
+    seal(file);
     Model model;
     Instance instance;
     pipit_memory memory{};
