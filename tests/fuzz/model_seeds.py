@@ -10,12 +10,11 @@ from pathlib import Path
 import numpy as np
 import onnx
 
-from tests.conformance.cases import CASES
 from tests.conformance.graph_generator import Generator
 from tests.conformance.graph_recipes import RECIPES
 from tests.conformance.roundings import with_roundings
 
-RELEASED = Path(__file__).parents[1] / "released"
+TESTS = Path(__file__).parents[1]
 MOST_BYTES = 60_000
 
 # In these, a name such as w8x3 is a constant of that shape.
@@ -126,7 +125,7 @@ def write_seeds(folder: Path, pipit: Path) -> None:
         flags += ["--labels", "labels.txt"] if decoder == "text" else []
         sources.append(Source(decoder, parse(graph_with(outputs)), flags))
     compile_all(sources, folder, pipit, must_compile=True)
-    for file in RELEASED.glob("*/*.pipit"):
+    for file in TESTS.glob("released/*/*.pipit"):
         (folder / f"released_{file.parent.name}_{file.name}").write_bytes(file.read_bytes())
 
 
@@ -135,8 +134,8 @@ class SmallGenerator(Generator):
 
 
 def more_sources() -> Iterator[Source]:
-    for case in CASES:
-        yield Source(case.name, onnx.load(case / "model.onnx"))
+    for file in TESTS.glob("conformance/cases/*/model.onnx"):
+        yield Source(file.parent.name, onnx.load(file))
     for seed in range(90):
         model = SmallGenerator(seed).build(RECIPES)
         if seed % 3 == 0:
