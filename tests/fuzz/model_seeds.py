@@ -16,6 +16,7 @@ from tests.conformance.roundings import with_roundings
 
 TESTS = Path(__file__).parents[1]
 MOST_BYTES = 60_000
+TRAINING = ["--preset", "imagenet", "--train", "all", "--batch", "2"]
 
 # In these, a name such as w8x3 is a constant of that shape.
 LAYERS = """(float[1,3,12,12] x) => (float[] y) {
@@ -27,6 +28,10 @@ LAYERS = """(float[1,3,12,12] x) => (float[] y) {
     j = Conv<pads = [2,2,2,2], strides = [2,2], group = 16>(i, w16x1x5x5)
     k = AveragePool<kernel_shape = [2,2]>(j) l = GlobalAveragePool(k)
     m = Flatten(l) y = Gemm(m, w16x5, w5) }"""
+# The fuzzer takes a step of training only if the whole of it is quick.
+TINY_LAYERS = """(float[1,3,5,5] x) => (float[] y) {
+    a = Conv(x, w2x3x2x2, w2) b = Relu(a) c = MaxPool<kernel_shape = [2,2]>(b)
+    d = GlobalAveragePool(c) e = Flatten(d) y = Gemm(e, w2x3, w3) }"""
 OTHER_LAYERS = """(float[2,4,5,6] x, float[2,3,3,2] grid, float[2,4,6,3] right)
     => (float[] a, float[] b, float[] c, float[] d, float[] e, float[] f, float[] g, float[] h,
         float[] i, float[] j, float[] k, float[] l, float[] m) {
@@ -114,7 +119,7 @@ def write_seeds(folder: Path, pipit: Path) -> None:
         Source("f32", layers, ["--preset", "imagenet"]),
         Source("int8", layers, ["--precision", "int8", *int8]),
         Source("bf16", layers, ["--precision", "bf16"]),
-        Source("training", layers, ["--preset", "imagenet", "--train", "all", "--batch", "2"]),
+        Source("training", parse(TINY_LAYERS), TRAINING),
         Source("other_layers", parse(OTHER_LAYERS)),
         Source("indices", parse(INDICES)),
         Source("cells", parse(CELLS)),
@@ -134,6 +139,7 @@ class SmallGenerator(Generator):
 
 
 def more_sources() -> Iterator[Source]:
+    yield Source("more_training", parse(LAYERS), TRAINING)
     for file in TESTS.glob("conformance/cases/*/model.onnx"):
         yield Source(file.parent.name, onnx.load(file))
     for seed in range(90):
