@@ -23,7 +23,8 @@ class ByteArithmetic {
     const Tensor &right = step.inputs[1], &scales = step.inputs[2];
     const bool has_weights = has_scaled_weights(step) && right.storage == Storage::constant &&
                              has_rows(right) && scales.storage == Storage::constant &&
-                             scales.varies_only_along(scales.rank - 1);
+                             scales.varies_only_along(scales.rank - 1) &&
+                             (has_rows(scales) || !scales.varies_along(scales.rank - 1));
     if (!(has_weights || (right.grid && step.inputs[0].grid)) || !has_byte_planes(step) ||
         depth < 4 || right.shape[right.rank - 1] > most_exact_depth)
       return Fit::no;

@@ -64,6 +64,20 @@ TEST_CASE("the simd kernels leave an ArgMax that overwrites its input") {
   expect_no_harm(step);
 }
 
+TEST_CASE("the simd kernels leave int8 weights whose scales are not side by side") {
+  Tensor input = tensor_at(0, {2, 8}, DataType::u8), weights = repeated_constant({8, 5}),
+         scales = repeated_constant({2, 5});
+  input.grid = {0.5F, 3};
+  weights.type = DataType::i8;
+  weights.strides = {1, 8};
+  for (const int32_t stride : {1, 0, -1, 2}) {
+    scales.strides = {0, stride};
+    const Step step = step_of(Op::matmul, {input, weights, scales}, {tensor_at(64, {2, 5})});
+    CHECK(is_taken_by_simd(step) == (stride == 0 || stride == 1));
+    expect_no_harm(step);
+  }
+}
+
 TEST_CASE("the simd kernels leave counts that are near the end of 32 bits") {
   const auto softmax_of = [](int32_t count) {
     return step_of(Op::softmax, {tensor_at(0, {count})}, {tensor_at(0, {count})});
