@@ -15,6 +15,7 @@ add_library(pipit_test_support STATIC support/test_model.cpp)
 target_link_libraries(pipit_test_support PUBLIC pipit_commands doctest::doctest)
 target_compile_options(pipit_test_support PUBLIC -O0)
 
+add_subdirectory(fuzz)
 if(PIPIT_CUDA)
   add_subdirectory(cuda)
 endif()
@@ -27,7 +28,7 @@ endif()
 add_executable(pipit_tests ${tests})
 pipit_precompile(pipit_tests <filesystem> <functional> <map> <random> <doctest/doctest.h> <fmt/ranges.h>)
 
-target_link_libraries(pipit_tests PRIVATE pipit_test_main pipit_test_support)
+target_link_libraries(pipit_tests PRIVATE pipit_test_main pipit_test_support pipit_model_damage)
 # For runtime/allocation_test.cpp.
 foreach(function malloc calloc realloc aligned_alloc _Znwm _Znam _ZnwmSt11align_val_t)
   target_link_options(pipit_tests PRIVATE LINKER:--wrap=${function})
