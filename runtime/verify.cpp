@@ -7,9 +7,6 @@
 namespace pipit {
 namespace {
 
-// Far above any real model, and low enough that sums of regions cannot overflow.
-constexpr uint64_t max_region_bytes = std::min<uint64_t>(SIZE_MAX / 8, uint64_t{1} << 40);
-
 using Ports = flatbuffers::Vector<flatbuffers::Offset<fb::Port>>;
 
 template <class... Parts>
