@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <cstring>
-#include <sstream>
 
 namespace pipit::io {
 namespace {
@@ -36,10 +35,30 @@ std::ifstream open_for_reading(const fs::path& path) {
   return file;
 }
 
-std::string read_file(const fs::path& path) {
-  std::ostringstream contents;
-  contents << open_for_reading(path).rdbuf();
-  return std::move(contents).str();
+std::optional<uint64_t> size_of_regular_file(const fs::path& path) {
+  std::error_code failure;
+  const uint64_t size = fs::file_size(path, failure);
+  return failure ? std::nullopt : std::optional(size);
+}
+
+void require_within(const fs::path& path, std::string_view quantity, uint64_t value,
+                    uint64_t limit) {
+  if (value > limit)
+    fail("read", path, fmt::format("{} is {}, and the limit is {}", quantity, value, limit));
+}
+
+std::string read_file(const fs::path& path, uint64_t max_bytes) {
+  std::ifstream file = open_for_reading(path);
+  const uint64_t size = size_of_regular_file(path).value_or(0);
+  require_within(path, "its size in bytes", size, max_bytes);
+  std::string contents;
+  contents.reserve(size);
+  append_up_to(file, size, contents);
+  // A pipe, or a file under /proc, tells no size.
+  if (file.peek() != EOF) append_up_to(file, max_bytes + 1 - size, contents);
+  if (file.bad()) fail("read", path, std::strerror(errno));
+  require_within(path, "its size in bytes so far", contents.size(), max_bytes);
+  return contents;
 }
 
 fs::path make_folder(const fs::path& path) {

@@ -1,5 +1,6 @@
 #include "apps/io/npy.h"
 
+#include <absl/strings/numbers.h>
 #include <fmt/ranges.h>
 
 #include <cstring>
@@ -11,6 +12,10 @@ namespace pipit::io {
 namespace {
 
 constexpr std::string_view magic = "\x93NUMPY";
+
+/// What the first version of the format can hold, and far more than plain numbers need.
+constexpr uint32_t max_header_bytes = UINT16_MAX;
+constexpr uint64_t max_npy_bytes = uint64_t{8} << 30;
 
 /// Indexed by DataType. NumPy has no bfloat16, and saves ml_dtypes' as two opaque bytes.
 constexpr std::array<std::string_view, 13> codes{"f4", "f2", "V2", "f8", "i1", "u1", "i2",
@@ -33,13 +38,19 @@ std::vector<int64_t> parse_shape(std::string text) {
   std::ranges::replace(text, ',', ' ');
   std::istringstream words(text);
   std::vector<int64_t> shape;
+  for (std::string word; words >> word;)
+    expect(absl::SimpleAtoi(word, &shape.emplace_back()) && shape.back() >= 0,
+           "its header is damaged");
+  if (shape.size() > max_rank)
+    throw std::invalid_argument(
+        fmt::format("its rank is {}, and the limit is {}", shape.size(), max_rank));
   int64_t room = 1;
-  for (int64_t extent = 0; words >> extent;) {
-    expect(extent >= 0 && extent <= max_elements / room && shape.size() < max_rank,
-           "its shape is past the limits of a tensor");
-    room *= std::max<int64_t>(shape.emplace_back(extent), 1);
+  for (const int64_t extent : shape) {
+    if (extent > max_elements / room)
+      throw std::invalid_argument(
+          fmt::format("shape {} has too many elements: the limit is {}", shape, max_elements));
+    room *= std::max<int64_t>(extent, 1);
   }
-  expect(words.eof(), "its header is damaged");
   return shape;
 }
 
@@ -56,18 +67,26 @@ void from_fortran_order(Array& array) {
   }
 }
 
-Array decode(std::string_view file) {
-  expect(file.starts_with(magic), "it is no .npy file");
-  const size_t length_at = magic.size() + 2;
-  expect(file.size() >= length_at + 4, "it is truncated");
-  const size_t length_bytes = file[magic.size()] == 1 ? 2 : 4;
+std::string read_header(std::istream& file) {
+  const auto read = [&](size_t count) {
+    std::string text;
+    append_up_to(file, count, text);
+    expect(text.size() == count, "it is truncated");
+    return text;
+  };
+  std::string start;
+  append_up_to(file, magic.size(), start);
+  expect(start == magic, "it is no .npy file");
+  const std::string length_bytes = read(read(2)[0] == 1 ? 2 : 4);
   uint32_t length = 0;
-  std::memcpy(&length, &file[length_at], length_bytes);
-  file.remove_prefix(length_at + length_bytes);
-  expect(length <= file.size(), "it is truncated");
-  const std::string_view header = file.substr(0, length), data = file.substr(length);
+  std::memcpy(&length, length_bytes.data(), length_bytes.size());
+  expect(length <= max_header_bytes, "its header is damaged");
+  return read(length);
+}
 
-  const std::string description = field(header, "'descr'", '\'', '\'');
+Array decode(const std::filesystem::path& path) {
+  std::ifstream file = open_for_reading(path);
+  const std::string header = read_header(file), description = field(header, "'descr'", '\'', '\'');
   const auto* const code =
       std::ranges::find(codes, description.empty() ? "" : description.substr(1));
   expect(code != codes.end(), "its elements are not plain numbers");
@@ -76,11 +95,19 @@ Array decode(std::string_view file) {
   const size_t size = element_bytes(array.type);
   size_t bytes = size;
   for (const int64_t extent : array.shape) bytes *= extent;
-  expect(data.size() == bytes,
-         data.size() < bytes ? "it is truncated" : "it has more data than its shape");
+  require_within(path, "the size of its data in bytes", bytes, max_npy_bytes);
+  if (const auto file_bytes = size_of_regular_file(path)) {
+    expect(bytes <= *file_bytes, "it is truncated");
+    array.bytes.reserve(bytes);
+  }
+  append_up_to(file, bytes, array.bytes);
+  expect(array.bytes.size() == bytes, "it is truncated");
+  expect(file.peek() == EOF, "it has more data than its shape");
 
-  const auto raw = std::as_bytes(std::span(data));
-  array.bytes.assign(raw.begin(), raw.end());
+  // Any byte but 0 is true, and kernels know only 1.
+  if (array.type == DataType::boolean)
+    std::ranges::replace_if(
+        array.bytes, [](std::byte value) { return value > std::byte{1}; }, std::byte{1});
   if (description[0] == '>') {
     for (size_t at = 0; at < bytes; at += size)
       std::ranges::reverse(std::span(array.bytes).subspan(at, size));
@@ -94,7 +121,7 @@ Array decode(std::string_view file) {
 
 Array read_npy(const std::filesystem::path& path) {
   try {
-    return decode(read_file(path));
+    return decode(path);
   } catch (const std::invalid_argument& problem) {
     throw std::runtime_error(fmt::format("cannot read {}: {}", path.string(), problem.what()));
   }
