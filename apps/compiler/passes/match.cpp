@@ -1,6 +1,7 @@
 #include "apps/compiler/passes/match.h"
 
 #include <cmath>
+#include <set>
 
 #include "apps/compiler/graph/arithmetic.h"
 
@@ -40,9 +41,16 @@ Value before_broadcast(const Value& value) {
 bool is_close(double a, double b) { return std::abs(a - b) <= 1e-6 * std::abs(b); }
 
 void absorb_between(const Value& start, const Value& value) {
-  if (value == start || value->producer == nullptr) return;
-  absorb(*value->producer);
-  for (const Value& operand : value->producer->operands()) absorb_between(start, operand);
+  // Paths may fork and meet again any number of times, and a step keeps few sources anyway.
+  constexpr size_t most_visited = 64;
+  std::set<const Node*> seen;
+  for (Values pending{value}; !pending.empty() && seen.size() < most_visited;) {
+    const Value next = pending.back();
+    pending.pop_back();
+    if (next == start || next->producer == nullptr || !seen.insert(next->producer).second) continue;
+    absorb(*next->producer);
+    std::ranges::reverse_copy(next->producer->operands(), std::back_inserter(pending));
+  }
 }
 
 }  // namespace pipit::compiler

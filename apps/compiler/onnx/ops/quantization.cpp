@@ -107,12 +107,16 @@ Value quantize(const Value& x, const Scaling& scaling) {
 }
 
 Value dequantize(const Value& integers, const Scaling& scaling) {
+  require(integers.type() >= DataType::i8 && integers.type() <= DataType::i32,
+          "dequantizing {} is not supported", fb::EnumNameDataType(integers.type()));
   require(!scaling.zero_point || scaling.zero_point.type() == integers.type(),
           "the zero point has another type than its data");
   const auto known = quantization_of(scaling);
-  // The caller's own tensor has the scale that the model reads it with, through any views.
+  // The caller's own tensor has the scale that the model reads it with, through views.
+  constexpr int most_views = 64;  // or a chain that is read at every link would take quadratic time
   Value origin = integers;
-  while (origin->producer != nullptr && origin->producer->is_view())
+  for (int views = 0;
+       views < most_views && origin->producer != nullptr && origin->producer->is_view(); ++views)
     origin = origin->producer->inputs[0];
   if (!origin->quantization) origin->quantization = known;
 
