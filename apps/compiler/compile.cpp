@@ -10,6 +10,7 @@
 #include "apps/compiler/write.h"
 #include "pipit/pipit.hpp"
 #include "runtime/model.h"
+#include "runtime/verify.h"
 #include "vision/outputs.h"
 
 namespace pipit::compiler {
@@ -64,6 +65,8 @@ class Lowering {
   }
 
   Schedule calibrated(const Graph& graph) {
+    // Its trials fold the weights again and again.
+    const FoldingBudget budget(unlimited_folding);
     if (!recipe_) recipe_ = calibrate(graph, options_.calibration, notes_);
     return quantized_by(*recipe_, graph);
   }
@@ -124,6 +127,7 @@ Compiled compile(const OnnxModel& model, const Options& options) {
   for (const ShapeSet& shapes : options.shape_sets) {
     ImportOptions import_options = options.import;
     import_options.shapes.insert(shapes.begin(), shapes.end());
+    const FoldingBudget budget(options.folding);
     Graph graph;
     for (const std::string& note : import_model(model, import_options, graph).notes) {
       if (std::ranges::count(compiled.notes, note) == 0) compiled.notes.push_back(note);
@@ -132,6 +136,11 @@ Compiled compile(const OnnxModel& model, const Options& options) {
     lowering.add(graph);
     require(options.training || state_shapes(schedules.back()) == state_shapes(schedules.front()),
             "state must have the same shape in every set of shapes");
+  }
+  for (const Schedule& schedule : schedules) {
+    require_within("the size of its activations in bytes",
+                   std::max({schedule.arena_bytes, schedule.port_bytes, schedule.state_bytes}),
+                   max_region_bytes);
   }
   std::ranges::stable_sort(schedules, {}, &Schedule::device);
   const Options settled = completed(options, model, schedules.front());

@@ -5,6 +5,7 @@
 #include <string>
 #include <variant>
 
+#include "apps/compiler/graph/budget.h"
 #include "apps/compiler/graph/constant.h"
 
 namespace pipit::compiler {
@@ -78,6 +79,8 @@ struct Options {
   Precision precision = Precision::f32;
   CalibrationOptions calibration;
   std::optional<TrainingOptions> training;
+  /// For each set of shapes.
+  FoldingLimits folding;
 };
 
 }  // namespace pipit::compiler

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "apps/compiler/graph/budget.h"
 #include "apps/compiler/graph/emit.h"
 #include "apps/compiler/graph/refusal.h"
 #include "apps/compiler/graph/views.h"
@@ -52,9 +53,11 @@ Value integers(const std::vector<int64_t>& numbers) {
 }
 
 Value iota(int64_t count) {
-  std::vector<int64_t> numbers(element_count({count}));
-  std::iota(numbers.begin(), numbers.end(), 0);
-  return integers(numbers);
+  const Constant numbers = Constant::allocate(DataType::i64, Layout::row_major({count}));
+  FoldingBudget::spend(static_cast<double>(count));
+  auto* const first = reinterpret_cast<int64_t*>(numbers.buffer.get());
+  std::iota(first, first + count, 0);
+  return Value(numbers);
 }
 
 std::optional<double> uniform_value(const Value& x) {

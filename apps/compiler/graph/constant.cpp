@@ -1,15 +1,20 @@
 #include "apps/compiler/graph/constant.h"
 
+#include "apps/compiler/graph/budget.h"
 #include "apps/compiler/graph/evaluate.h"
 #include "apps/compiler/graph/refusal.h"
 
 namespace pipit::compiler {
 
 Constant Constant::allocate(DataType type, const Layout& dense_layout) {
-  const size_t words =
-      (element_count(dense_layout.shape) * element_bytes(type)) / sizeof(uint64_t) + 1;
-  const auto memory = std::make_shared_for_overwrite<uint64_t[]>(words);
-  return {type, dense_layout, {memory, reinterpret_cast<std::byte*>(memory.get())}};
+  struct Block {
+    std::shared_ptr<void> claim;
+    std::unique_ptr<uint64_t[]> words;
+  };
+  const size_t bytes = element_count(dense_layout.shape) * element_bytes(type);
+  const auto block = std::make_shared<Block>(FoldingBudget::hold(static_cast<int64_t>(bytes)));
+  block->words = std::make_unique_for_overwrite<uint64_t[]>(bytes / sizeof(uint64_t) + 1);
+  return {type, dense_layout, {block, reinterpret_cast<std::byte*>(block->words.get())}};
 }
 
 Constant Constant::from_bytes(DataType type, const Shape& shape, std::span<const std::byte> bytes) {

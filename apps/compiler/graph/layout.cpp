@@ -34,11 +34,12 @@ std::vector<Digit> digits_of(const Layout& from, const Layout& to) {
 }  // namespace
 
 int64_t element_count(const Shape& shape) {
-  require(shape.size() <= max_rank, "shape {} has more than {} axes", shape, max_rank);
+  require(shape.size() <= max_rank, "a tensor's rank is {}, and the limit is {}", shape.size(),
+          max_rank);
   int64_t room = 1;
   for (const int64_t extent : shape) {
     require(extent >= 0, "shape {} has a negative extent", shape);
-    require(extent <= max_elements / room, "shape {} has more than {} elements", shape,
+    require(extent <= max_elements / room, "shape {} has too many elements: the limit is {}", shape,
             max_elements);
     room *= std::max<int64_t>(extent, 1);
   }

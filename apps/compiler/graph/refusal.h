@@ -5,6 +5,7 @@
 
 #include <stdexcept>
 #include <string>
+#include <utility>
 
 namespace pipit::compiler {
 
@@ -20,6 +21,12 @@ class Refusal : public std::runtime_error {
   std::string remedy_;
 };
 
+/// After it, the search for other problems ends, since that would take what the limit guards.
+class PastLimit : public Refusal {
+ public:
+  using Refusal::Refusal;
+};
+
 template <class... Arguments>
 [[noreturn]] void refuse(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
   throw Refusal(fmt::format(format, std::forward<Arguments>(arguments)...));
@@ -28,6 +35,11 @@ template <class... Arguments>
 template <class... Arguments>
 void require(bool holds, fmt::format_string<Arguments...> format, Arguments&&... arguments) {
   if (!holds) refuse(format, std::forward<Arguments>(arguments)...);
+}
+
+void require_within(std::string_view quantity, std::integral auto value, std::integral auto limit) {
+  if (std::cmp_greater(value, limit))
+    throw PastLimit(fmt::format("{} is {}, and the limit is {}", quantity, value, limit));
 }
 
 }  // namespace pipit::compiler

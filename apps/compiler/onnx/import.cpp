@@ -52,6 +52,7 @@ void link_states(Graph& graph, const ImportOptions& options) {
 
 Imported import_model(const OnnxModel& model, const ImportOptions& options, Graph& graph) {
   const onnx::GraphProto& proto = model.proto().graph();
+  FoldingBudget::add_source("", model.proto().ByteSizeLong());
   Imported imported;
   ProblemList problems;
   Walker walker(model, graph, problems, imported.tensors);

@@ -116,6 +116,7 @@ class InputImporter {
       require(tensor->type == type, "--constant: input \"{}\" is {}, not {}", input.name(),
               fb::EnumNameDataType(type), fb::EnumNameDataType(tensor->type));
       checked(input, tensor->layout.shape);
+      FoldingBudget::add_source("--constant " + input.name(), tensor->bytes().size());
       return *tensor;
     }
     const auto& text = std::get<std::string>(fixed);
@@ -191,8 +192,13 @@ void import_inputs(const OnnxModel& model, const ImportOptions& options, Graph& 
 
   for (const Input* input : inputs) {
     const std::string& name = input->name();
-    Entry& entry = scope.entries[name];
+    const auto [place, is_new] = scope.entries.try_emplace(name);
+    Entry& entry = place->second;
     try {
+      require(is_new, "two inputs are named \"{}\"", name);
+      const int rank = dimensions_of(*input).size();
+      require(rank <= max_rank, "the rank of input \"{}\" is {}, and the limit is {}", name, rank,
+              max_rank);
       require(input->type().has_tensor_type(), "input \"{}\" is no tensor, which is not supported",
               name);
       const DataType type = from_onnx_type(input->type().tensor_type().elem_type());

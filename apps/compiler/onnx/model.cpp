@@ -6,7 +6,10 @@
 #include <charconv>
 #include <fstream>
 
+#include "apps/compiler/graph/budget.h"
 #include "apps/compiler/graph/refusal.h"
+#include "apps/compiler/onnx/limits.h"
+#include "apps/compiler/onnx/model_file.h"
 #include "apps/io/files.h"
 
 namespace pipit::compiler {
@@ -24,7 +27,8 @@ constexpr std::array onnx_types{Proto::FLOAT, Proto::FLOAT16, Proto::BFLOAT16, P
 template <class Field>
 Constant from_field(const Field& field, DataType type, const Shape& shape) {
   std::vector<std::byte> bytes;
-  for (const auto& number : field) {
+  for (auto number : field) {
+    if (type == DataType::boolean) number = number != 0 ? 1 : 0;
     const auto low = std::as_bytes(std::span(&number, 1)).first(element_bytes(type));
     bytes.insert(bytes.end(), low.begin(), low.end());
   }
@@ -34,7 +38,8 @@ Constant from_field(const Field& field, DataType type, const Shape& shape) {
 uint64_t parse_size(const std::string& text) {
   uint64_t number = 0;
   const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), number);
-  require(failure == std::errc{} && *end == '\0', "external data has \"{}\" for a size", text);
+  require(failure == std::errc{} && end == text.data() + text.size(),
+          "external data has \"{}\" for a size", text);
   return number;
 }
 
@@ -53,10 +58,7 @@ OnnxModel OnnxModel::open(const std::filesystem::path& path) {
   OnnxModel model;
   model.proto_ = std::make_shared<onnx::ModelProto>();
   model.folder_ = std::filesystem::absolute(path).parent_path();
-  std::ifstream file = io::open_for_reading(path);
-  require(model.proto_->ParseFromIstream(&file) && model.proto_->has_graph() &&
-              model.proto_->opset_import_size() > 0,
-          "it is no ONNX model, or it is truncated");
+  parse_model_file(path, *model.proto_);
   return model;
 }
 
@@ -76,6 +78,41 @@ std::string OnnxModel::version() const {
 }
 
 Constant OnnxModel::read(const Proto& tensor) const {
+  const Constant stored = read_stored(tensor);
+  if (stored.type != DataType::boolean) return stored;
+  // Any byte but 0 is true, and kernels know only 1.
+  return Constant{DataType::u8, stored.layout, stored.buffer}.converted(DataType::boolean);
+}
+
+Constant OnnxModel::read(const onnx::SparseTensorProto& tensor) const {
+  const Constant values = read(tensor.values()), indices = read(tensor.indices());
+  const Layout layout = Layout::row_major({tensor.dims().begin(), tensor.dims().end()});
+  const int64_t count = element_count(values.layout.shape), elements = element_count(layout.shape);
+  // An index counts through all elements, or is a row of coordinates.
+  const Layout indexed = indices.layout.rank() == 1 ? Layout::row_major({elements}) : layout;
+  require(!is_floating(indices.type) && (indices.layout.shape == Shape{count} ||
+                                         indices.layout.shape == Shape{count, layout.rank()}),
+          "a sparse tensor {} has {} values, and indices {}", layout.shape, count,
+          indices.layout.shape);
+  Constant dense = Constant::allocate(values.type, layout);
+  FoldingBudget::spend(static_cast<double>(elements));
+  std::ranges::fill(dense.bytes(), std::byte{0});
+  const Shape coordinates = indices.values<int64_t>();
+  const size_t size = element_bytes(values.type);
+  auto next = coordinates.begin();
+  for (int64_t index = 0; index < count; ++index) {
+    int64_t offset = 0;
+    for (int axis = 0; axis < indexed.rank(); ++axis, ++next) {
+      require(*next >= 0 && *next < indexed.shape[axis], "index {} is outside a sparse tensor {}",
+              *next, layout.shape);
+      offset += *next * indexed.strides[axis];
+    }
+    std::memcpy(dense.buffer.get() + offset * size, values.buffer.get() + index * size, size);
+  }
+  return dense;
+}
+
+Constant OnnxModel::read_stored(const Proto& tensor) const {
   const DataType type = from_onnx_type(tensor.data_type());
   const Shape shape(tensor.dims().begin(), tensor.dims().end());
   if (tensor.data_location() == Proto::EXTERNAL) return read_external(tensor, type, shape);
@@ -99,6 +136,24 @@ Constant OnnxModel::read(const Proto& tensor) const {
   }
 }
 
+std::filesystem::path OnnxModel::find_external(const std::string& location) const {
+  // The OS would read the name up to there only.
+  require(location.find('\0') == std::string::npos, "the name of external data holds a zero byte");
+  // Links are resolved first, so that none can lead out of the folder.
+  std::error_code failure;
+  auto path = std::filesystem::weakly_canonical(folder_ / location, failure);
+  require(!failure, "cannot read external data \"{}\": {}", location, failure.message());
+  const auto inside = path.lexically_relative(std::filesystem::weakly_canonical(folder_));
+  if (inside.empty() || *inside.begin() == "..") {
+    throw Refusal(fmt::format("external data \"{}\" lies outside the model's folder", location),
+                  "copy the model and its data into one folder, as files and not as links");
+  }
+  // A missing folder before ".." hides the links behind it from weakly_canonical.
+  require(io::size_of_regular_file(folder_ / location).has_value(),
+          "external data \"{}\" is missing from the model's folder", location);
+  return path;
+}
+
 Constant OnnxModel::read_external(const Proto& tensor, DataType type, const Shape& shape) const {
   const uint64_t bytes = element_count(shape) * element_bytes(type);
   std::string location;
@@ -108,19 +163,15 @@ Constant OnnxModel::read_external(const Proto& tensor, DataType type, const Shap
     if (entry.key() == "offset") offset = parse_size(entry.value());
     if (entry.key() == "length") length = parse_size(entry.value());
   }
-  // Links are resolved first, so that none can lead out of the folder.
-  const auto path = std::filesystem::weakly_canonical(folder_ / location);
-  const auto inside = path.lexically_relative(std::filesystem::weakly_canonical(folder_));
-  if (inside.empty() || *inside.begin() == "..") {
-    throw Refusal(fmt::format("external data \"{}\" lies outside the model's folder", location),
-                  "copy the model and its data into one folder, as files and not as links");
-  }
-  require(std::filesystem::is_regular_file(path),
-          "external data \"{}\" is missing from the model's folder", location);
-  const uint64_t size = std::filesystem::file_size(path);
+  const std::filesystem::path path = find_external(location);
+  const uint64_t size = io::size_of_regular_file(path).value_or(0);
+  if (external_files_.insert(path).second) external_bytes_ += size;
+  require_within("the size of the external data in bytes", external_bytes_, max_external_bytes);
+  FoldingBudget::add_source(path, size);
   require(length == bytes && offset <= size && bytes <= size - offset,
           "external data \"{}\" is truncated, or belongs to another model", location);
   Constant constant = Constant::allocate(type, Layout::row_major(shape));
+  FoldingBudget::spend(static_cast<double>(bytes));
   std::ifstream file = io::open_for_reading(path);
   file.seekg(static_cast<std::streamoff>(offset));
   file.read(reinterpret_cast<char*>(constant.buffer.get()), static_cast<std::streamsize>(bytes));

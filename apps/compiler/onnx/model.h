@@ -2,12 +2,14 @@
 
 #include <filesystem>
 #include <memory>
+#include <set>
 #include <string_view>
 
 #include "apps/compiler/graph/constant.h"
 
 namespace onnx {
 class ModelProto;
+class SparseTensorProto;
 class TensorProto;
 }  // namespace onnx
 
@@ -27,12 +29,19 @@ class OnnxModel {
 
   /// External data is read from below the model's folder only.
   Constant read(const onnx::TensorProto& tensor) const;
+  /// With zeros where it has no values.
+  Constant read(const onnx::SparseTensorProto& tensor) const;
 
  private:
+  Constant read_stored(const onnx::TensorProto& tensor) const;
+  std::filesystem::path find_external(const std::string& location) const;
   Constant read_external(const onnx::TensorProto& tensor, DataType type, const Shape& shape) const;
 
   std::shared_ptr<onnx::ModelProto> proto_;
   std::filesystem::path folder_;
+  /// Those that have been read from, and their bytes together.
+  mutable std::set<std::filesystem::path> external_files_;
+  mutable uint64_t external_bytes_ = 0;
 };
 
 /// Refuses the element types that Pipit has no storage for.

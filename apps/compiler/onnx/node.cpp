@@ -2,6 +2,7 @@
 
 #include <onnx/onnx_pb.h>
 
+#include "apps/compiler/graph/budget.h"
 #include "apps/compiler/onnx/problems.h"
 
 namespace pipit::compiler {
@@ -36,6 +37,7 @@ OnnxNode::OnnxNode(const onnx::NodeProto& proto, std::vector<Entry> inputs, cons
       opset_(scope.opset),
       inputs_(std::move(inputs)) {
   for (const Attribute& attribute : proto.attribute()) {
+    require(!has(attribute.name()), "attribute {} is given twice", attribute.name());
     if (attribute.ref_attr_name().empty()) {
       attributes_[attribute.name()] = &attribute;
     } else if (scope.arguments != nullptr && scope.arguments->contains(attribute.ref_attr_name())) {
@@ -47,6 +49,10 @@ OnnxNode::OnnxNode(const onnx::NodeProto& proto, std::vector<Entry> inputs, cons
 std::string_view OnnxNode::producer_name() const { return model_.proto().producer_name(); }
 
 int OnnxNode::output_count() const { return proto_.output_size(); }
+
+bool OnnxNode::has_output(int index) const {
+  return index < output_count() && !proto_.output(index).empty();
+}
 
 const Entry& OnnxNode::entry(int index) {
   require(has_input(index), "input {} is missing", index);
@@ -66,14 +72,18 @@ Values OnnxNode::inputs() {
   return all;
 }
 
-Values OnnxNode::sequence(int index) {
-  const std::optional<Values>& items = entry(index).sequence;
+const Values& OnnxNode::sequence(int index) {
+  const auto& items = entry(index).sequence;
   if (!items) refuse("input {} is no sequence", index);
   return *items;
 }
 
 const Constant& OnnxNode::constant(int index) {
-  if (const Constant* known = input(index).constant()) return *known;
+  if (const Constant* known = input(index).constant()) {
+    // A broadcast or a list that many nodes read is small, but not what is made of it.
+    FoldingBudget::spend_on_table(input(index).elements());
+    return *known;
+  }
   std::string flags;
   for (const std::string& name : inputs_behind(input(index)))
     flags += " --constant " + shell_word(name) + "=VALUE";
@@ -142,6 +152,10 @@ Constant OnnxNode::tensor(std::string_view name) {
   return model_.read(find(name, Attribute::TENSOR, false)->t());
 }
 
+Constant OnnxNode::sparse_tensor(std::string_view name) {
+  return model_.read(find(name, Attribute::SPARSE_TENSOR, false)->sparse_tensor());
+}
+
 const onnx::GraphProto& OnnxNode::graph(std::string_view name) {
   return find(name, Attribute::GRAPH, false)->g();
 }
@@ -198,6 +212,7 @@ int resolve_axis(int64_t axis, int rank) {
 }
 
 Axes resolve_axes(const std::vector<int64_t>& axes, int rank) {
+  require(axes.size() <= max_rank, "{} axes are given, and the limit is {}", axes.size(), max_rank);
   Axes result;
   for (const int64_t axis : axes) {
     result.push_back(resolve_axis(axis, rank));

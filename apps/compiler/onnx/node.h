@@ -24,6 +24,7 @@ class OnnxNode {
   int opset() const { return opset_; }
   std::string_view producer_name() const;
   int output_count() const;
+  bool has_output(int index) const;
 
   int input_count() const { return static_cast<int>(inputs_.size()); }
   bool has_input(int index) const { return index < input_count() && inputs_[index].is_known(); }
@@ -32,7 +33,7 @@ class OnnxNode {
   /// Null if the input is absent.
   Value optional_input(int index) { return has_input(index) ? input(index) : Value{}; }
   Values inputs();
-  Values sequence(int index);
+  const Values& sequence(int index);
 
   /// Refuses an input that is not known at compile time.
   const Constant& constant(int index);
@@ -53,6 +54,7 @@ class OnnxNode {
   std::vector<float> reals(std::string_view name);
   std::vector<std::string> texts(std::string_view name);
   Constant tensor(std::string_view name);
+  Constant sparse_tensor(std::string_view name);
   const onnx::GraphProto& graph(std::string_view name);
   /// The attribute as an axis of a tensor of `rank`.
   int axis(int rank, std::optional<int64_t> fallback = {}, std::string_view name = "axis");

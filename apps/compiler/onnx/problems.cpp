@@ -9,6 +9,10 @@ void ProblemList::add(const Refusal& refusal, const std::string& node) {
   if (problem == problems_.end())
     problem = problems_.insert(problem, {refusal.what(), refusal.remedy(), node});
   ++problem->nodes;
+  constexpr int most_reported = 1000;
+  if (++added_ < most_reported) return;
+  problems_.push_back({fmt::format("the search for problems ends after {}", most_reported)});
+  raise();
 }
 
 void ProblemList::raise() const {

@@ -11,7 +11,8 @@ namespace pipit::compiler {
 /// Everything that keeps a model from compiling, so that the user learns it in one go.
 class ProblemList {
  public:
-  /// Problems that read the same are grouped, and keep the first remedy.
+  /// Problems that read the same are grouped, and keep the first remedy. It raises them once there
+  /// are more than anyone would read.
   void add(const Refusal& refusal, const std::string& node = {});
 
   /// Throws Problems if there are any.
@@ -25,6 +26,7 @@ class ProblemList {
     int nodes = 0;
   };
   std::vector<Problem> problems_;
+  int added_ = 0;
 };
 
 /// what() has an indented line for each problem, and one more for its remedy.

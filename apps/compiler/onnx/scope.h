@@ -3,11 +3,13 @@
 #include <map>
 #include <set>
 #include <unordered_map>
+#include <variant>
 
 #include "apps/compiler/graph/graph.h"
 
 namespace onnx {
 class AttributeProto;
+class SparseTensorProto;
 class TensorProto;
 }  // namespace onnx
 
@@ -18,7 +20,7 @@ struct Entry {
   Value value;
   /// As ONNX has it. Tensors of f16 and bf16 are computed in f32.
   DataType declared_type = DataType::f32;
-  std::optional<Values> sequence;
+  std::shared_ptr<const Values> sequence;
 
   /// Widens a value of f16 or bf16.
   static Entry of(const Value& value);
@@ -30,6 +32,8 @@ using AttributeMap = std::map<std::string, const onnx::AttributeProto*, std::les
 
 /// The names that the nodes of a graph, a branch or a function body see.
 struct Scope {
+  using Initializer = std::variant<const onnx::TensorProto*, const onnx::SparseTensorProto*>;
+
   /// Of a branch.
   Scope* parent = nullptr;
   /// Of the default domain.
@@ -42,7 +46,7 @@ struct Scope {
 
   std::unordered_map<std::string, Entry> entries;
   /// Read on first use.
-  std::unordered_map<std::string, const onnx::TensorProto*> initializers;
+  std::unordered_map<std::string, Initializer> initializers;
   /// Names that cannot be had, with the reason: no problem unless something reads them.
   std::unordered_map<std::string, std::string> withheld;
   /// The optional inputs of a function that its caller left out.

@@ -1,14 +1,11 @@
 #include "apps/compiler/onnx/walker.h"
 
+#include "apps/compiler/onnx/limits.h"
 #include "apps/compiler/onnx/ops/table.h"
 #include "apps/compiler/onnx/standard_functions.h"
 
 namespace pipit::compiler {
 namespace {
-
-// Functions that call each other twice can double a graph with every level.
-constexpr int max_depth = 64;
-constexpr int64_t max_nodes = 2'000'000;
 
 bool is_default_domain(const std::string& domain) { return domain.empty() || domain == "ai.onnx"; }
 
@@ -20,6 +17,18 @@ std::string qualified_op(const onnx::NodeProto& proto) {
 std::string name_of(const onnx::NodeProto& proto, const Scope& scope) {
   if (!scope.caller.empty()) return scope.caller;
   return proto.name().empty() && proto.output_size() > 0 ? proto.output(0) : proto.name();
+}
+
+bool is_same(const google::protobuf::MessageLite& a, const google::protobuf::MessageLite& b) {
+  return a.SerializeAsString() == b.SerializeAsString();
+}
+
+template <class Tensor>
+void add_initializer(const std::string& name, const Tensor& tensor, Scope& scope) {
+  const auto [entry, is_new] = scope.initializers.try_emplace(name, &tensor);
+  if (is_new || scope.withheld.contains(name)) return;
+  if (!std::visit([&](const auto* first) { return is_same(*first, tensor); }, entry->second))
+    scope.withheld[name] = fmt::format("two initializers are named \"{}\"", name);
 }
 
 Refusal unsupported(const onnx::NodeProto& proto, const std::vector<Entry>& inputs,
@@ -46,14 +55,18 @@ Walker::Walker(const OnnxModel& model, Graph& graph, ProblemList& problems,
                std::vector<NamedTensor>& tensors)
     : model_(model), graph_(graph), problems_(problems), tensors_(tensors) {
   for (const onnx::FunctionProto& function : model.proto().functions()) {
-    functions_[{function.domain(), function.name(), function.overload()}] = &function;
+    const auto [entry, is_new] = functions_.try_emplace(
+        {function.domain(), function.name(), function.overload()}, &function);
+    require(is_new || is_same(function, *entry->second), "two functions are named \"{}\"",
+            function.name());
   }
 }
 
 void Walker::walk(const NodeList& nodes, const std::vector<std::string>& wanted, Scope& scope) {
-  require(scope.depth <= max_depth, "functions and branches nest more than {} deep", max_depth);
+  require_within("the nesting of functions and branches", scope.depth, max_nesting);
+  // Functions that call each other twice can double a graph with every level.
   nodes_walked_ += nodes.size();
-  require(nodes_walked_ <= max_nodes, "the model has more than {} nodes", max_nodes);
+  require_within("with functions inlined, the number of nodes so far", nodes_walked_, max_nodes);
   for (const onnx::NodeProto* node : needed_nodes(nodes, wanted)) import_node(*node, scope);
 }
 
@@ -61,12 +74,13 @@ Entry Walker::look_up(const std::string& name, Scope& scope) {
   for (Scope* home = &scope; home != nullptr; home = home->parent) {
     if (const auto found = home->entries.find(name); found != home->entries.end())
       return found->second;
+    if (const auto found = home->withheld.find(name); found != home->withheld.end())
+      throw Refusal(found->second);
     if (const auto found = home->initializers.find(name); found != home->initializers.end()) {
-      return home->entries[name] = Entry::of(Value(model_.read(*found->second)));
+      const auto read = [&](const auto* tensor) { return Value(model_.read(*tensor)); };
+      return home->entries[name] = Entry::of(std::visit(read, found->second));
     }
   }
-  if (const auto found = scope.withheld.find(name); found != scope.withheld.end())
-    throw Refusal(found->second);
   refuse("the model has no tensor \"{}\"", name);
 }
 
@@ -74,12 +88,24 @@ void Walker::import_node(const onnx::NodeProto& proto, Scope& scope) {
   const std::string name = name_of(proto, scope);
   Entries results(proto.output_size());
   try {
+    for (const std::string& output : proto.output()) {
+      require(output.empty() ||
+                  !(scope.entries.contains(output) || scope.initializers.contains(output)),
+              "a node makes tensor \"{}\", which is an input or an initializer", output);
+    }
+    require_within("the number of a node's inputs or outputs",
+                   std::max(proto.input_size(), proto.output_size()), max_list_length);
     results = compute(proto, scope, name);
+    count_operands(proto, results);
+  } catch (const PastLimit& refusal) {
+    problems_.add(refusal, name);
+    problems_.raise();
   } catch (const Refusal& refusal) {
     problems_.add(refusal, name);
   }
   for (int index = 0; index < proto.output_size(); ++index) {
     const std::string& output = proto.output(index);
+    if (output.empty()) continue;
     if (index >= std::ssize(results)) {
       scope.withheld[output] =
           fmt::format("{}: output {} is not supported", qualified_op(proto), index);
@@ -87,10 +113,20 @@ void Walker::import_node(const onnx::NodeProto& proto, Scope& scope) {
     }
     scope.entries[output] = results[index];
     const Value& value = results[index].value;
-    if (!value || scope.depth > 0 || output.empty()) continue;
+    if (!value || scope.depth > 0) continue;
     if (value->name.empty()) value->name = output;
     tensors_.push_back({output, name, value});
   }
+}
+
+void Walker::count_operands(const onnx::NodeProto& proto, const Entries& results) {
+  size_t lowered = 0;
+  for (const Entry& result : results) lowered += result.sequence ? result.sequence->size() : 0;
+  while (nodes_lowered_ < graph_.nodes().size())
+    lowered += graph_.nodes()[nodes_lowered_++]->inputs.size();
+  operands_ += std::max<size_t>(proto.input_size() + proto.output_size(), lowered);
+  require_within("the number of lowered nodes so far", nodes_lowered_, max_lowered_nodes);
+  require_within("the number of operands so far", operands_, max_operands);
 }
 
 const onnx::FunctionProto* Walker::local_function(const onnx::NodeProto& proto) const {
@@ -117,9 +153,9 @@ Walker::Entries Walker::compute(const onnx::NodeProto& proto, Scope& scope,
   if (has_unknown_input) return Entries(proto.output_size());
 
   graph_.current_sources = {name};
-  OnnxNode node(proto, inputs, scope, model_);
   const Scope inner{.opset = scope.opset, .caller = name, .depth = scope.depth + 1};
   try {
+    OnnxNode node(proto, inputs, scope, model_);
     if (function != nullptr) return call(*function, node, proto, inner);
     if (op == "If") return take_branch(node, scope);
     if (importer == nullptr) {
@@ -129,6 +165,8 @@ Walker::Entries Walker::compute(const onnx::NodeProto& proto, Scope& scope,
     Entries results = (*importer)(node);
     node.refuse_unread();
     return results;
+  } catch (const PastLimit&) {
+    throw;
   } catch (const Refusal& refusal) {
     throw Refusal(op + ": " + refusal.what(), refusal.remedy());
   }
@@ -155,6 +193,7 @@ Walker::Entries Walker::take_branch(OnnxNode& node, Scope& scope) {
 
 Walker::Entries Walker::call(const onnx::FunctionProto& function, OnnxNode& node,
                              const onnx::NodeProto& proto, Scope inner) {
+  FoldingBudget::spend(static_cast<double>(function.ByteSizeLong()));
   AttributeMap arguments = node.take_attributes();
   for (const onnx::AttributeProto& fallback : function.attribute_proto())
     arguments.emplace(fallback.name(), &fallback);
@@ -163,10 +202,13 @@ Walker::Entries Walker::call(const onnx::FunctionProto& function, OnnxNode& node
   require(node.input_count() <= function.input_size(), "it takes at most {} inputs",
           function.input_size());
   for (int index = 0; index < function.input_size(); ++index) {
+    const std::string& name = function.input(index);
+    require(!inner.entries.contains(name) && !inner.absent.contains(name),
+            "two of its inputs are named \"{}\"", name);
     if (node.has_input(index)) {
-      inner.entries[function.input(index)] = node.entry(index);
+      inner.entries[name] = node.entry(index);
     } else {
-      inner.absent.insert(function.input(index));
+      inner.absent.insert(name);
     }
   }
   std::vector<std::string> names;
@@ -178,20 +220,21 @@ Walker::Entries Walker::call(const onnx::FunctionProto& function, OnnxNode& node
 
 void add_initializers(const onnx::GraphProto& graph, Scope& scope) {
   for (const onnx::TensorProto& tensor : graph.initializer())
-    scope.initializers[tensor.name()] = &tensor;
-  for (const onnx::SparseTensorProto& tensor : graph.sparse_initializer()) {
-    scope.withheld[tensor.values().name()] = "sparse initializers are not supported";
-  }
+    add_initializer(tensor.name(), tensor, scope);
+  for (const onnx::SparseTensorProto& tensor : graph.sparse_initializer())
+    add_initializer(tensor.values().name(), tensor, scope);
 }
 
 int default_opset(const google::protobuf::RepeatedPtrField<onnx::OperatorSetIdProto>& imports,
                   int fallback) {
-  const auto found =
-      std::ranges::find_if(imports, is_default_domain, &onnx::OperatorSetIdProto::domain);
-  if (found == imports.end()) return fallback;
-  require(found->version() >= 1 && found->version() <= newest_opset,
-          "opset {} is not supported; the newest is {}", found->version(), newest_opset);
-  return static_cast<int>(found->version());
+  int highest = 0;
+  for (const onnx::OperatorSetIdProto& opset : imports) {
+    if (!is_default_domain(opset.domain())) continue;
+    require(opset.version() >= 1 && opset.version() <= newest_opset,
+            "opset {} is not supported; the newest is {}", opset.version(), newest_opset);
+    highest = std::max(highest, static_cast<int>(opset.version()));
+  }
+  return highest > 0 ? highest : fallback;
 }
 
 }  // namespace pipit::compiler

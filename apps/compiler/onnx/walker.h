@@ -23,6 +23,7 @@ class Walker {
   using Entries = std::vector<Entry>;
 
   void import_node(const onnx::NodeProto& proto, Scope& scope);
+  void count_operands(const onnx::NodeProto& proto, const Entries& results);
   Entries compute(const onnx::NodeProto& proto, Scope& scope, const std::string& name);
   Entries take_branch(OnnxNode& node, Scope& scope);
   Entries call(const onnx::FunctionProto& function, OnnxNode& node, const onnx::NodeProto& proto,
@@ -36,11 +37,13 @@ class Walker {
   std::vector<NamedTensor>& tensors_;
   std::map<std::array<std::string_view, 3>, const onnx::FunctionProto*> functions_;
   int64_t nodes_walked_ = 0;
+  size_t nodes_lowered_ = 0;
+  size_t operands_ = 0;
 };
 
 void add_initializers(const onnx::GraphProto& graph, Scope& scope);
 
-/// The version of the default domain among `imports`, or else `fallback`.
+/// The highest version of the default domain among `imports`, or else `fallback`.
 int default_opset(const google::protobuf::RepeatedPtrField<onnx::OperatorSetIdProto>& imports,
                   int fallback);
 

@@ -91,7 +91,22 @@ TEST_CASE(
   CHECK(refusal_of(R"((float[4] x) => (float[] y) { y = local.Again(x) }
     <domain: "local", opset_import: ["": 20, "local": 1]>
     Again (v) => (r) { a = local.Again(v) r = local.Again(v) b = Add(a, r) })")
-            .find("nest more than 64 deep") != std::string::npos);
+            .find("branches is 65, and the limit is 64") != std::string::npos);
+}
+
+TEST_CASE("folding is limited by the constants that are alive at once, and by all of its work") {
+  std::string terms = "c";
+  for (int term = 1; term < 10; ++term) terms += ", c";
+  const std::string graph = R"((float[1] x) => (float[] y) <int64[1] shape = {100000}> {
+      c = ConstantOfShape<value = float[1] {2}>(shape)
+      total = Sum()" + terms +
+                            R"()
+      y = Add(x, total)
+    })";
+  TestModel(graph, {.folding = {.bytes = 1'000'000}}).expect({"elementwise +add"});
+  CHECK(refusal_of(graph, {.folding = {.bytes = 500'000}}).starts_with("  the size of the folded"));
+  CHECK(
+      refusal_of(graph, {.folding = {.work = 500'000}}).starts_with("  the number of operations"));
 }
 
 TEST_CASE("a named batch is shared between inputs") {

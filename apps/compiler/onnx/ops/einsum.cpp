@@ -1,5 +1,7 @@
 #include "apps/compiler/onnx/ops/einsum.h"
 
+#include <absl/strings/ascii.h>
+
 #include <ranges>
 
 #include "apps/compiler/onnx/ops/table.h"
@@ -105,6 +107,11 @@ std::string implicit_result(const std::string& inputs) {
 
 Value einsum(std::string equation, const Values& operands) {
   std::erase(equation, ' ');
+  require(std::ranges::none_of(equation, absl::ascii_isdigit), "an equation's labels are letters");
+  // As NumPy has it. The time grows with the square of their number.
+  constexpr size_t most_terms = 64;
+  require(operands.size() <= most_terms, "it has {} operands, and the limit is {}", operands.size(),
+          most_terms);
   const size_t arrow = equation.find("->");
   const std::string inputs = equation.substr(0, arrow) + ",";
   require(std::ranges::count(inputs, ',') == std::ssize(operands),

@@ -14,8 +14,9 @@ Value import_gather(OnnxNode& node) {
   const Value data = node.input(0), indices = node.input(1);
   const int axis = node.axis(data.rank(), 0);
   const Shape shape = spliced(data.shape(), axis, axis + 1, indices.shape());
-  if (const Constant* known = indices.constant()) {
-    Shape positions = known->values<int64_t>();
+  require(!is_floating(indices.type()), "indices are integers");
+  if (indices.constant() != nullptr) {
+    Shape positions = node.constant(1).values<int64_t>();
     for (int64_t& position : positions) {
       const int64_t extent = data.extent(axis);
       require(position >= -extent && position < extent, "index {} is outside axis {} of {}",
@@ -71,8 +72,9 @@ struct Tuples {
 
 Value import_gather_nd(OnnxNode& node) {
   const Value data = node.input(0);
-  const Tuples tuples(data, node.input(1),
-                      static_cast<int>(std::min<int64_t>(node.integer("batch_dims", 0), max_rank)));
+  const Tuples tuples(
+      data, node.input(1),
+      static_cast<int>(std::clamp<int64_t>(node.integer("batch_dims", 0), -1, max_rank)));
   return reshape(gather(reshape(data, tuples.data_shape), tuples.axes, tuples.coordinates),
                  tuples.onnx_shape);
 }

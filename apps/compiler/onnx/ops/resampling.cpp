@@ -91,6 +91,7 @@ Value interpolate(const Value& x, const ResizedAxis& axis, const ResizeMethod& m
   const Shape table_shape{axis.to, 2 * radius};
   std::vector<int32_t> positions;
   std::vector<double> weights;
+  FoldingBudget::spend_on_table(element_count(table_shape));
   weights.reserve(element_count(table_shape));
   bool is_identity = axis.to == axis.from;
   for (int64_t index = 0; index < axis.to; ++index) {

@@ -38,6 +38,7 @@ ResizeMethod method_of(OnnxNode& node, bool is_legacy) {
 
 int64_t checked_extent(double extent) {
   require(extent >= 1 && extent <= max_elements, "an axis cannot be resized to {}", extent);
+  FoldingBudget::spend_on_table(static_cast<int64_t>(extent));
   return static_cast<int64_t>(extent);
 }
 

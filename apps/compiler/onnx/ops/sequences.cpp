@@ -1,10 +1,17 @@
 // Sequences exist at compile time only, as lists of tensors. PyTorch exports use them for chunks.
+#include "apps/compiler/onnx/limits.h"
 #include "apps/compiler/onnx/ops/table.h"
 
 namespace pipit::compiler {
 namespace {
 
-Entry sequence_of(Values items) { return {.sequence = std::move(items)}; }
+Entry sequence_of(Values items) {
+  return {.sequence = std::make_shared<const Values>(std::move(items))};
+}
+
+void require_length(int64_t length) {
+  require_within("the length of a sequence", length, max_list_length);
+}
 
 int position_in(OnnxNode& node, int index, const Values& items) {
   return resolve_axis(node.constant_integer(index), static_cast<int>(items.size()));
@@ -12,6 +19,7 @@ int position_in(OnnxNode& node, int index, const Values& items) {
 
 Entry import_insert(OnnxNode& node) {
   Values items = node.sequence(0);
+  require_length(std::ssize(items) + 1);
   const bool at_end = !node.has_input(2) || node.constant_integer(2) == std::ssize(items);
   items.insert(at_end ? items.end() : items.begin() + position_in(node, 2, items), node.input(1));
   return sequence_of(items);
@@ -26,9 +34,11 @@ Entry import_split(OnnxNode& node) {
   if (!lists_sizes) {
     const int64_t size = sizes[0];
     require(size > 0, "the size of a part is above 0");
+    require_length(x.extent(axis) / size);
     sizes.assign(x.extent(axis) / size, size);
     if (x.extent(axis) % size != 0) sizes.push_back(x.extent(axis) % size);
   }
+  require_length(std::ssize(sizes));
   Values parts = split(x, axis, sizes);
   if (drops_axis)
     std::ranges::transform(parts, parts.begin(),
@@ -57,7 +67,7 @@ void add_sequence_ops(OpTable& table) {
     return sequence_of({});
   });
   table.add("SequenceAt", [](OnnxNode& node) {
-    const Values items = node.sequence(0);
+    const Values& items = node.sequence(0);
     return items[position_in(node, 1, items)];
   });
   table.add("SequenceLength",

@@ -133,6 +133,7 @@ Value pad_from_inside(Value x, int axis, int64_t before, int64_t after, PadMode 
   const int64_t extent = x.extent(axis);
   require(extent > 0, "an empty axis has nothing to pad with");
   const auto margin = [&](int64_t first, int64_t count) {
+    FoldingBudget::spend_on_table(std::max<int64_t>(count, 0));
     Shape positions;
     for (int64_t i = 0; i < count; ++i)
       positions.push_back(padded_position(mode, first + i, extent));

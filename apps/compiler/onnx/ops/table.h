@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "apps/compiler/graph/arithmetic.h"
+#include "apps/compiler/graph/budget.h"
 #include "apps/compiler/graph/layers.h"
 #include "apps/compiler/graph/views.h"
 #include "apps/compiler/onnx/node.h"

@@ -165,6 +165,7 @@ Value pool(OnnxNode& node, const Value& x, Attributes attributes, bool restores_
         (shape[i + 2] - 1) * axis.stride + axis.span() - axis.pad_begin - x.extent(i + 2);
     if (restores_divisor && needed > axis.pad_end) {
       const int64_t taps = axis.size - (needed - axis.pad_end + axis.dilation - 1) / axis.dilation;
+      FoldingBudget::spend_on_table(shape[i + 2]);
       std::vector<float> factors(shape[i + 2], 1);
       factors.back() = static_cast<float>(axis.size) / static_cast<float>(taps);
       correction =
