@@ -14,6 +14,7 @@ Entry import_constant(OnnxNode& node) {
     const std::vector<float> numbers = node.reals("value_floats");
     return Entry::of(Value(Constant::of(numbers, {std::ssize(numbers)})));
   }
+  if (node.has("sparse_value")) return Entry::of(Value(node.sparse_tensor("sparse_value")));
   if (!node.has("value")) node.refuse_unread();
   return Entry::of(Value(node.tensor("value")));
 }
@@ -37,13 +38,13 @@ Value import_range(OnnxNode& node) {
   node.ignore({"stash_type"});
   const auto number = [&](int index) { return Value(node.constant(index)); };
   const Value start = reshape(number(0), {}), delta = reshape(number(2), {});
-  // The distance is taken in the inputs' own type, or large integers would lose it.
-  const Value distance = is_floating(start.type())
-                             ? cast(number(1), DataType::f64) - cast(start, DataType::f64)
-                             : widened(number(1)) - widened(start);
+  // Integers keep their distance exact, where a real would round it and 32 bits overflow.
+  const DataType wide = is_floating(start.type()) ? DataType::f64 : DataType::i64;
+  const Value distance = cast(number(1), wide) - cast(start, wide);
+  require(uniform_value(delta) != 0.0, "its step is 0");
   const double count = std::max(
       std::ceil(uniform_value(reshape(distance, {})).value() / uniform_value(delta).value()), 0.0);
-  require(count <= max_elements, "it has more than {} elements", max_elements);
+  require(count <= max_elements, "its length is {}, and the limit is {}", count, max_elements);
   return cast(iota(static_cast<int64_t>(count)), start.type()) * delta + start;
 }
 
@@ -53,6 +54,7 @@ Value height_above_diagonal(const Value& matrices, const Value& shift) {
 }
 
 Entry import_eye_like(OnnxNode& node) {
+  require(node.input(0).rank() == 2, "it takes a matrix");
   const DataType own_type = node.entry(0).declared_type;
   const DataType type = node.has("dtype") ? from_onnx_type(node.integer("dtype")) : own_type;
   const Value height = height_above_diagonal(node.input(0), integers({node.integer("k", 0)}));

@@ -59,15 +59,17 @@ Value import_power(OnnxNode& node) {
 }
 
 Value import_clip(OnnxNode& node) {
-  Value x = node.input(0), low = node.optional_input(1), high = node.optional_input(2);
-  if (node.opset() < 11) {
-    low = scalar_of(node.real("min", -infinity), x.type());
-    high = scalar_of(node.real("max", infinity), x.type());
-  }
+  Value x = node.input(0);
+  const auto bound = [&](int index, std::string_view attribute) {
+    if (node.opset() >= 11) return node.optional_input(index);
+    return node.has(attribute) ? scalar_of(node.real(attribute), x.type()) : Value{};
+  };
+  Value low = bound(1, "min"), high = bound(2, "max");
   if (low) low = reshape(low, {});
   if (high) high = reshape(high, {});
-  if (low && high && x.type() == DataType::f32) {
-    const auto lowest = uniform_value(low), highest = uniform_value(high);
+  if (((low && high) || node.opset() < 11) && x.type() == DataType::f32) {
+    const auto lowest = low ? uniform_value(low) : -infinity,
+               highest = high ? uniform_value(high) : infinity;
     if (lowest && highest)
       return apply({clip, static_cast<float>(*lowest), static_cast<float>(*highest)}, x);
   }
@@ -104,7 +106,7 @@ Value import_is_inf(OnnxNode& node) {
 Entry cast_to(OnnxNode& node, DataType type) {
   node.ignore({"saturate", "round_mode"});  // they concern 8-bit reals only
   const Entry& input = node.entry(0);
-  return input.declared_type == type ? input : Entry::of(cast(node.input(0), type));
+  return input.value && input.declared_type == type ? input : Entry::of(cast(node.input(0), type));
 }
 
 Values import_dropout(OnnxNode& node) {
@@ -146,7 +148,9 @@ void add_activations(OpTable& table) {
   });
   table.add("Celu", [](OnnxNode& node) {
     const float alpha = node.real("alpha", 1);
-    return apply({elu, 1}, node.input(0) / alpha) * alpha;
+    const Value x = node.input(0);
+    if (alpha > 0) return apply({elu, 1}, x / alpha) * alpha;
+    return apply(relu, x) + apply(minimum, (apply(exp, x / alpha) - 1.0) * alpha, 0);
   });
   table.add("Softsign",
             [](OnnxNode& node) { return node.input(0) / (apply(abs, node.input(0)) + 1.0); });
@@ -214,6 +218,7 @@ void add_elementwise_ops(OpTable& table) {
     return apply(node.flag("fmod") ? remainder : modulo, node.input(0), node.input(1));
   });
   table.add("BitShift", [](OnnxNode& node) {
+    require(node.has("direction"), "attribute direction is missing");
     const auto function =
         node.choice<Function>("direction", {{"LEFT", shift_left}, {"RIGHT", shift_right}});
     return apply(function, node.input(0), node.input(1));

@@ -7,16 +7,20 @@ using enum Function;
 
 Value per_channel(OnnxNode& node, int index) {
   const Value x = node.input(0), values = node.input(index);
-  require(values.elements() == x.extent(1), "input {} has {} values for {} channels", index,
-          values.elements(), x.extent(1));
-  return along_axis(cast(values, x.type()), 1, x.rank());
+  const bool is_one_channel = x.rank() == 1;
+  const int64_t channels = is_one_channel ? 1 : x.extent(1);
+  require(values.elements() == channels, "input {} has {} values for {} channels", index,
+          values.elements(), channels);
+  return along_axis(cast(values, x.type()), is_one_channel ? 0 : 1, x.rank());
 }
 
 Value import_batch_normalization(OnnxNode& node) {
   node.ignore({"momentum"});
-  const bool is_training = node.opset() < 7 ? !node.flag("is_test")
-                                            : node.flag("training_mode") ||
-                                                  (node.opset() < 14 && node.output_count() > 1);
+  const bool makes_statistics = std::ranges::any_of(
+      axis_range(1, node.output_count()), [&](int index) { return node.has_output(index); });
+  const bool is_training =
+      node.opset() < 7 ? !node.flag("is_test")
+                       : node.flag("training_mode") || (node.opset() < 14 && makes_statistics);
   require(!is_training, "training mode is not supported");
   require(node.flag("spatial", true), "statistics for each pixel are not supported");
   const Value scale =

@@ -25,6 +25,9 @@ class RecurrentImporter {
     const auto reversals = node_.choice<std::vector<bool>>(
         "direction", {{"forward", {false}}, {"reverse", {true}}, {"bidirectional", {false, true}}});
     const int directions = static_cast<int>(reversals.size());
+    require(node_.input(weights).extent(0) == directions,
+            "the weights are for {} directions, not {}", node_.input(weights).extent(0),
+            directions);
     const std::vector<Activation> activations = read_activations(directions);
     const size_t each = activations.size() / directions;
     std::vector<Values> parts(op_ == Op::lstm ? 3 : 2);
