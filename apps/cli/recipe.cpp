@@ -83,6 +83,13 @@ Strings decoder_names() {
 
 std::optional<VisionOptions> parse_vision(const VisionArguments& arguments) {
   if (arguments == VisionArguments{}) return std::nullopt;
+  // NaN lies outside no range, so the flags' own checks let it pass.
+  for (const auto& [flag, number] : {std::pair{"--crop", arguments.crop},
+                                     {"--fill", arguments.fill},
+                                     {"--threshold", arguments.threshold},
+                                     {"--overlap", arguments.overlap}}) {
+    if (number && std::isnan(*number)) fail("{} takes a number, not nan", flag);
+  }
   VisionOptions options =
       arguments.preset.empty() ? VisionOptions{} : presets().at(arguments.preset);
   set_fit(arguments, options);

@@ -79,6 +79,8 @@ def test_a_write_that_fails_halfway_keeps_the_old_files(doubler):
         (["--constant", "x=1,2"], "one number or 6"),
         (["--std", "0"], "above 0"),
         (["--mean", "1,2"], "each of three"),
+        (["--crop", "nan"], "--crop takes a number"),
+        (["--threshold", "nan"], "--threshold takes a number"),
         (["--fast"], "--fast"),
     ],
 )
@@ -119,5 +121,28 @@ def test_external_data_comes_only_from_below_the_models_folder(here, normal):
     np.testing.assert_array_equal(here.run(np.zeros((4, 4), np.float32))[0], weights)
     for location in ("../w.bin", "data/../../w.bin", "link.bin", str(here.path / "w.bin")):
         assert "outside the model's folder" in here.fail(*point_at(location))
-    assert "missing" in here.fail(*point_at("gone.bin"))
+    for location in ("gone.bin", "gone/../link.bin", "data"):
+        assert "missing" in here.fail(*point_at(location))
+    assert "zero byte" in here.fail(*point_at("data/w.bin\0.txt"))
+    assert "name too long" in here.fail(*point_at("w" * 5000))
     assert "truncated" in here.fail(*point_at("short.bin"))
+
+
+def test_a_drawing_is_no_photo(classifier):
+    drawing = '<svg xmlns="http://www.w3.org/2000/svg" width="8" height="8"></svg>'
+    (classifier.path / "a.jpg").write_text(f'<?xml version="1.0"?>{drawing}')
+    assert "no JPEG, PNG or other" in classifier.fail("run", "m.pipit", "a.jpg")
+
+
+def test_class_names_are_read_as_python_escapes_them(classifier):
+    model = onnx.load(classifier.path / "m.onnx")
+
+    def named(first):
+        onnx.helper.set_model_props(model, {"names": str([first, *"bcdef"])})
+        onnx.save(model, classifier.path / "m.onnx")
+        return "compile", "m.onnx", "-o", "m.pipit", "--preset", "imagenet"
+
+    name = "red\xa0fox\x01b\\x41"
+    classifier.succeed(*named(name))
+    assert name.encode() in (classifier.path / "m.pipit").read_bytes()
+    assert "give them with --labels" in classifier.fail(*named("a\0b"))

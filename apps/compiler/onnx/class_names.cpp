@@ -1,6 +1,7 @@
 #include "apps/compiler/onnx/class_names.h"
 
 #include <absl/strings/escaping.h>
+#include <absl/strings/str_replace.h>
 #include <onnx/onnx_pb.h>
 #include <utf8.h>
 
@@ -16,7 +17,7 @@ std::vector<std::string> class_names_of(const OnnxModel& model) {
       std::ranges::find_if(entries, [](const auto& property) { return property.key() == "names"; });
   if (entry == entries.end()) return {};
   // Bounded, since the matcher takes stack for each character.
-  const std::regex item(
+  static const std::regex item(
       R"(\s{0,64}[,\[{]\s{0,64}(?:["']?(\d{1,9})["']?: ?)?(["'])((?:\\.|(?!\2)[^\\]){0,400})\2)");
   const std::string& text = entry->value();
   std::vector<std::string> names;
@@ -26,8 +27,11 @@ std::vector<std::string> class_names_of(const OnnxModel& model) {
        std::regex_search(rest, text.end(), match, item, std::regex_constants::match_continuous);
        rest = match[0].second) {
     is_readable &= !match[1].matched || match.str(1) == std::to_string(names.size());
-    is_readable &=
-        absl::CUnescape(match.str(3), &names.emplace_back()) && utf8::is_valid(names.back());
+    // Python's \x is a character of two digits, and C's a byte of any number.
+    const std::string escaped =
+        absl::StrReplaceAll(match.str(3), {{R"(\\)", R"(\\)"}, {R"(\x)", R"(\u00)"}});
+    is_readable &= absl::CUnescape(escaped, &names.emplace_back()) &&
+                   utf8::is_valid(names.back()) && names.back().find('\0') == std::string::npos;
   }
   require(
       is_readable &&
