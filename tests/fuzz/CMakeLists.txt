@@ -11,4 +11,4 @@ endfunction()
 
 pipit_add_fuzzer(model pipit_backend)
 pipit_add_fuzzer(importer pipit_compiler ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)
-pipit_add_fuzzer(parsers pipit_commands ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)
+pipit_add_fuzzer(parsers pipit_commands absl::strings ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)
