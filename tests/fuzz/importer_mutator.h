@@ -19,14 +19,21 @@ class ModelMutator {
 
   void mutate() {
     const size_t kind = below(16);
-    if (kind < 2) return append_node();
-    if (kind < 3) return fix_input();
-    if (kind < 4) return model_.set_model_version(static_cast<int64_t>(below(8)));
-    if (kind < 5 && !nodes_.empty()) return one_of(nodes_)->set_op_type(any_op());
-    if (kind < 7 && !nodes_.empty()) return set_attribute(*one_of(nodes_));
-    if (kind < 10 && !tensors_.empty()) return change_tensor(*one_of(tensors_));
-    if (kind < 13 && !integers_.empty()) return change(one_of(integers_));
-    if (!fields_.empty()) change(one_of(fields_));
+    if (kind < 2) {
+      append_node();
+    } else if (kind < 3) {
+      fix_input();
+    } else if (kind < 4) {
+      model_.set_model_version(static_cast<int64_t>(below(8)));
+    } else if (kind < 5 && !nodes_.empty()) {
+      one_of(nodes_)->set_op_type(any_op());
+    } else if (kind < 7 && !nodes_.empty()) {
+      set_attribute(*one_of(nodes_));
+    } else if (kind < 10 && !tensors_.empty()) {
+      change_tensor(*one_of(tensors_));
+    } else if (!fields_.empty()) {
+      change(one_of(kind < 13 && !integers_.empty() ? integers_ : fields_));
+    }
   }
 
  private:
@@ -104,14 +111,18 @@ class ModelMutator {
   void change(const Field& place) {
     const auto [message, field] = place;
     const auto& reflection = *message->GetReflection();
-    if (field->is_repeated()) return change_list(*message, field);
+    if (field->is_repeated()) {
+      change_list(*message, field);
+      return;
+    }
     switch (field->cpp_type()) {
       case FieldType::CPPTYPE_INT32:
-        return reflection.SetInt32(message, field, static_cast<int>(below(17)));
-      case FieldType::CPPTYPE_INT64: return reflection.SetInt64(message, field, integer());
-      case FieldType::CPPTYPE_FLOAT: return reflection.SetFloat(message, field, real());
-      case FieldType::CPPTYPE_STRING: return reflection.SetString(message, field, text());
-      default: return reflection.ClearField(message, field);
+        reflection.SetInt32(message, field, static_cast<int>(below(17)));
+        break;
+      case FieldType::CPPTYPE_INT64: reflection.SetInt64(message, field, integer()); break;
+      case FieldType::CPPTYPE_FLOAT: reflection.SetFloat(message, field, real()); break;
+      case FieldType::CPPTYPE_STRING: reflection.SetString(message, field, text()); break;
+      default: reflection.ClearField(message, field);
     }
   }
 

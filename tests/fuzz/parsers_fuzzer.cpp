@@ -83,8 +83,8 @@ void lower_equation(std::string_view text) {
 }
 
 /// As CLI11 leaves them: a choice is one of its list, and a number is not outside its range.
-void set_flag(std::string_view flag, const std::string& value, cli::CompileArguments& arguments) {
-  cli::VisionArguments& vision = arguments.vision;
+void set_recipe_flag(std::string_view flag, const std::string& value,
+                     cli::VisionArguments& vision) {
   float number = 0;
   const bool is_number = absl::SimpleAtof(value, &number);
   const auto is_within = [&](float low, float high) {
@@ -93,12 +93,6 @@ void set_flag(std::string_view flag, const std::string& value, cli::CompileArgum
   const auto is_among = [&](const cli::Strings& choices) {
     return std::ranges::count(choices, value) > 0;
   };
-  if (flag == "shape") arguments.shapes.push_back(value);
-  if (flag == "constant" && !value.ends_with(".npy")) arguments.constants.push_back(value);
-  if (flag == "output") arguments.outputs.push_back(value);
-  if (flag == "state") arguments.states.push_back(value);
-  if (flag == "train") arguments.training = value;
-  if (flag == "model-version") arguments.version = value;
   if (flag == "preset" && is_among(cli::preset_names())) vision.preset = value;
   if (flag == "decoder" && is_among(cli::decoder_names())) vision.decoder = value;
   if (flag == "fit" && is_among({"stretch", "crop", "letterbox"})) vision.fit = value;
@@ -108,6 +102,16 @@ void set_flag(std::string_view flag, const std::string& value, cli::CompileArgum
   if (flag == "fill" && is_within(0, 255)) vision.fill = number;
   if (flag == "threshold" && is_within(0, 1)) vision.threshold = number;
   if (flag == "overlap" && is_within(0, 1)) vision.overlap = number;
+}
+
+void set_flag(std::string_view flag, const std::string& value, cli::CompileArguments& arguments) {
+  if (flag == "shape") arguments.shapes.push_back(value);
+  if (flag == "constant" && !value.ends_with(".npy")) arguments.constants.push_back(value);
+  if (flag == "output") arguments.outputs.push_back(value);
+  if (flag == "state") arguments.states.push_back(value);
+  if (flag == "train") arguments.training = value;
+  if (flag == "model-version") arguments.version = value;
+  set_recipe_flag(flag, value, arguments.vision);
 }
 
 /// A line for each flag of `pipit compile`, without its dashes.

@@ -78,7 +78,7 @@ std::string OnnxModel::version() const {
 }
 
 Constant OnnxModel::read(const Proto& tensor) const {
-  const Constant stored = read_stored(tensor);
+  Constant stored = read_stored(tensor);
   if (stored.type != DataType::boolean) return stored;
   // Any byte but 0 is true, and kernels know only 1.
   return Constant{DataType::u8, stored.layout, stored.buffer}.converted(DataType::boolean);
