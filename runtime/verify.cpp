@@ -7,10 +7,8 @@
 namespace pipit {
 namespace {
 
-// Far above any real model, and low enough that sums of regions cannot overflow.
-constexpr uint64_t max_region_bytes = std::min<uint64_t>(SIZE_MAX / 8, uint64_t{1} << 40);
-
-// The same for the bound steps, where `size_t` has 32 bits. A program counts as a step.
+// Low enough that the bytes of the bound steps cannot overflow where `size_t` has 32 bits. A
+// program counts as a step.
 constexpr int64_t max_steps = 1 << 18;
 
 using Ports = flatbuffers::Vector<flatbuffers::Offset<fb::Port>>;

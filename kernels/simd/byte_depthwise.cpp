@@ -100,7 +100,9 @@ class ByteDepthwise : public Planned {
   /// From a sum of weights times bytes to what the head starts from.
   float scale_of(int32_t channel) const {
     const Step& step = pixels_.step;
-    return (has_scaled_weights(step) ? *plane_of(step.inputs[2]).at(0, channel) : 1) *
+    return (has_scaled_weights(step)
+                ? floats_of(step.inputs[2])[step.inputs[2].offset_of({0, channel})]
+                : 1) *
            step.inputs[0].grid.scale * stages_.factor();
   }
 

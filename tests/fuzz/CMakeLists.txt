@@ -20,6 +20,6 @@ endif()
 
 pipit_add_fuzzer(model pipit_model_damage)
 pipit_add_fuzzer(importer pipit_compiler ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)
-pipit_add_fuzzer(parsers pipit_commands ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)
+pipit_add_fuzzer(parsers pipit_commands absl::strings ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)
 
 pipit_add_pytest(fuzz tests/fuzz)
