@@ -5,6 +5,7 @@
 #include "pipit/pipit.hpp"
 #include "runtime/kernel_choice.h"
 #include "schema/simplify.h"
+#include "schema/step_rules.h"
 
 namespace pipit::compiler {
 namespace {
@@ -23,40 +24,13 @@ std::vector<uint64_t> memory_for(size_t bytes) {
   return std::vector<uint64_t>(bytes / sizeof(uint64_t) + 1);
 }
 
-/// How many values go into an element of the output, where that is more than its share of the
-/// inputs.
-double depth_of(const Step& step) {
-  const auto weights_over = [&](int axis) {
-    const Tensor& weights = step.inputs[1];
-    return static_cast<double>(weights.elements()) / std::max(weights.shape[axis], 1);
-  };
-  double window = 1;
-  for (const WindowAxis& axis : step.window) window *= axis.size;
-  switch (step.op) {
-    case Op::matmul: return step.inputs[0].shape[step.inputs[0].rank - 1];
-    case Op::convolution:
-    case Op::transposed_convolution: return std::max(weights_over(0), window);
-    case Op::resample: return weights_over(0);
-    case Op::rnn:
-    case Op::gru:
-    case Op::lstm: return weights_over(1);
-    default: return window;
-  }
-}
-
-double work_of(const Step& step) {
-  double work = static_cast<double>(step.output().elements()) * depth_of(step);
-  // A gather reads only what it picks.
-  for (int index = step.op == Op::gather ? 1 : 0; index < step.inputs.size(); ++index)
-    work += static_cast<double>(step.inputs[index].elements());
-  return work;
-}
-
 }  // namespace
 
 void evaluate(const Step& step) {
   if (step.output().elements() == 0) return;
-  FoldingBudget::spend(work_of(step));
+  // A gather reads only what it picks.
+  FoldingBudget::spend(step.op == Op::gather ? static_cast<double>(step.output().elements())
+                                             : work_of(step));
   DeviceContext& context = folding_context();
   const Turn turn(context);
   const Step simple = simplified(step);
