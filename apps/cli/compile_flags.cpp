@@ -56,7 +56,8 @@ FixedValue parse_constant(const std::string& text) {
 }  // namespace
 
 Options parse_options(const CompileArguments& arguments) {
-  Options options{.import = {.outputs = arguments.outputs},
+  // Without its type's name, g++ 12 destroys the inner struct twice if a later member throws.
+  Options options{.import = ImportOptions{.outputs = arguments.outputs},
                   .shape_sets = parse_shape_sets(arguments.shapes),
                   .version = arguments.version,
                   .vision = parse_vision(arguments.vision)};

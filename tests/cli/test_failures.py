@@ -146,3 +146,8 @@ def test_class_names_are_read_as_python_escapes_them(classifier):
     classifier.succeed(*named(name))
     assert name.encode() in (classifier.path / "m.pipit").read_bytes()
     assert "give them with --labels" in classifier.fail(*named("a\0b"))
+
+
+def test_a_bad_shape_beside_an_output_is_refused(doubler):
+    flags = ["-o", "m.pipit", "--output", "y", "--shape", "x=2|3"]
+    assert "--shape takes extents" in doubler.fail("compile", "m.onnx", *flags)

@@ -154,7 +154,7 @@ SHORT = 2**31 - 100
         ('y = Pad<mode = "wrap">(x, s)', {"s": [0, SHORT]}, FOLDED_BYTES),
         ("c = ConstantOfShape(s) y = MatMul(c, c)", {"s": [5000, 5000]}, FOLDING_WORK),
         (
-            "c = ConstantOfShape(s) y = MaxPool<kernel_shape = [500000]>(c)",
+            "c = ConstantOfShape(s) y = MaxPool<kernel_shape = [50000]>(c)",
             {"s": [1, 1, 10**6]},
             FOLDING_WORK,
         ),
