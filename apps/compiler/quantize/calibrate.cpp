@@ -38,13 +38,17 @@ struct Exam {
   }
 };
 
-/// Roughly the time that a layer takes in float, in multiply-adds.
-double work_of(const Layer& layer) {
-  const Node& node = *layer.node;
-  const Value& weights = node.inputs[1];
-  const int64_t depth =
-      node.is(Op::matmul) ? weights.extent(-2) : weights.elements() / weights.extent(0);
-  return static_cast<double>(node.output().elements()) * static_cast<double>(depth);
+/// Roughly the time that layers take in float, in multiply-adds.
+double work_of(std::span<const Layer> layers) {
+  double work = 0;
+  for (const Layer& layer : layers) {
+    const Node& node = *layer.node;
+    const Value& weights = node.inputs[1];
+    const int64_t depth =
+        node.is(Op::matmul) ? weights.extent(-2) : weights.elements() / weights.extent(0);
+    work += static_cast<double>(node.output().elements()) * static_cast<double>(depth);
+  }
+  return work;
 }
 
 class Calibrator {
@@ -65,9 +69,7 @@ class Calibrator {
     const size_t count = most_layers_within(options_.max_error);
     const double error =
         exam_on(held_back_, held_back_.size()).error_of(trial_of(first_layers(count)));
-    double work = 0, all_work = 0;
-    for (const Layer& layer : layers_) all_work += work_of(layer);
-    for (const Layer& layer : std::span(ranked_).first(count)) work += work_of(layer);
+    const double work = work_of(std::span(ranked_).first(count)), all_work = work_of(layers_);
     notes.push_back(
         fmt::format("int8 for {} of {} layers, with {:.0f}% of their work; the error is {:.4f} on "
                     "{} frames that "
@@ -121,30 +123,43 @@ class Calibrator {
     }
   }
 
+  /// Each trial runs the whole model, so trying every layer alone takes the square of its depth.
+  size_t layers_per_trial() const {
+    constexpr double affordable_work = 0x1p38, fewest_trials = 24;
+    const double trials =
+        std::max(affordable_work / std::max(work_of(layers_), 1.0), fewest_trials);
+    return static_cast<size_t>(std::ceil(static_cast<double>(ranked_.size()) / trials));
+  }
+
   /// Errors add as squares, so the best layers have the least squared error for their work.
   void rank_by_harm() {
     const Exam exam = exam_on(seen_, 8);
+    std::ranges::copy_if(layers_, std::back_inserter(ranked_),
+                         [&](const Layer& layer) { return known_.contains(layer.name); });
     std::map<std::string, double> costs;
-    for (const Layer& layer : layers_) {
-      if (!known_.contains(layer.name)) continue;
-      const double harm = exam.error_of(trial_of({*known_.find(layer.name)}));
+    for (std::span<const Layer> left = ranked_; !left.empty();) {
+      const std::span tried = left.first(std::min(layers_per_trial(), left.size()));
+      left = left.subspan(tried.size());
+      const double harm = exam.error_of(trial_of(recipe_for(tried)));
       // A small layer's weights take longer to fetch than to multiply.
-      costs[layer.name] =
-          harm * harm /
-          (work_of(layer) + 8.0 * static_cast<double>(layer.node->inputs[1].elements()));
-      ranked_.push_back(layer);
-      options_.progress("measuring each layer's harm", static_cast<int>(ranked_.size()),
-                        static_cast<int>(known_.size()));
+      double time = work_of(tried);
+      for (const Layer& layer : tried)
+        time += 8.0 * static_cast<double>(layer.node->inputs[1].elements());
+      for (const Layer& layer : tried) costs[layer.name] = harm * harm / time;
+      options_.progress("measuring each layer's harm",
+                        static_cast<int>(ranked_.size() - left.size()),
+                        static_cast<int>(ranked_.size()));
     }
     std::ranges::stable_sort(ranked_, {}, [&](const Layer& layer) { return costs[layer.name]; });
   }
 
-  Recipe first_layers(size_t count) const {
+  Recipe recipe_for(std::span<const Layer> layers) const {
     Recipe recipe;
-    for (const Layer& layer : std::span(ranked_).first(count))
-      recipe.insert(*known_.find(layer.name));
+    for (const Layer& layer : layers) recipe.insert(*known_.find(layer.name));
     return recipe;
   }
+
+  Recipe first_layers(size_t count) const { return recipe_for(std::span(ranked_).first(count)); }
 
   size_t most_layers_within(double max_error) const {
     const Exam exam = exam_on(seen_, 48);
