@@ -2,6 +2,7 @@
 #include "kernels/simd/byte_routines.h"
 
 #include <bit>
+#include <cmath>
 #include <cstring>
 #include <utility>
 

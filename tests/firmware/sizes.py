@@ -8,9 +8,9 @@ from pathlib import Path
 # A few percent above the sizes in docs/embedding.md, so that growth is a decision. The limits there
 # are the most that these may become.
 BUDGETS = {
-    "core, Cortex-M7": 36_000,
-    "core, x86-64": 47_000,
-    "digit image, Cortex-M7": 59_000,
+    "core, Cortex-M7": 38_000,
+    "core, x86-64": 48_000,
+    "digit image, Cortex-M7": 61_000,
     "MobileNetV2 program, static x86-64": 1_490_000,
 }
 

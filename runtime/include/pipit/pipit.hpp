@@ -96,7 +96,7 @@ class Context {
   template <class Function, class Argument>
   Status create(Function function, Argument argument) {
     if (const Status status = Status::of(pipit_context_destroy, get()); !status.ok()) return status;
-    static_cast<void>(context_.release());
+    [[maybe_unused]] const pipit_context* const destroyed = context_.release();
     pipit_context* context = nullptr;
     const Status status = Status::of(function, argument, &context);
     context_.reset(context);
