@@ -66,6 +66,5 @@ HWY_INLINE void write_vector(Bytes x, uint8_t* to, ptrdiff_t count) {
 }
 
 HWY_INLINE Bytes read_vector(const uint8_t* from, ptrdiff_t count) {
-  return count >= vector_bytes ? hn::LoadU(bytes, from)
-                                             : hn::LoadN(bytes, from, count);
+  return count >= vector_bytes ? hn::LoadU(bytes, from) : hn::LoadN(bytes, from, count);
 }
