@@ -51,9 +51,11 @@ bool is_decodable(const fb::Program& program, const fb::Step& step) {
   const auto all_exist = [&](const flatbuffers::Vector<int32_t>* indices) {
     return indices == nullptr || std::all_of(indices->begin(), indices->end(), exists);
   };
-  return size_of(step.inputs()) + size_of(step.int8_inputs()) <= max_inputs &&
-         size_of(step.outputs()) <= max_outputs && size_of(step.epilogue()) <= max_stages &&
-         size_of(step.window()) <= max_spatial_rank &&
+  const bool has_whole_form = size_of(step.inputs()) == Int8Form::weights &&
+                              size_of(step.int8_inputs()) == Int8Form::end - Int8Form::weights;
+  return (step.int8_inputs() == nullptr || has_whole_form) &&
+         size_of(step.inputs()) <= max_inputs && size_of(step.outputs()) <= max_outputs &&
+         size_of(step.epilogue()) <= max_stages && size_of(step.window()) <= max_spatial_rank &&
          size_of(step.activations()) <= decltype(Step::activations)::capacity &&
          all_exist(step.inputs()) && all_exist(step.int8_inputs()) && all_exist(step.outputs()) &&
          (step.result_name() == nullptr || exists(step.result()));

@@ -2,6 +2,7 @@
 
 #include "schema/file_header.h"
 #include "tests/support/models.h"
+#include "tests/support/qdq.h"
 #include "tests/support/test_model.h"
 
 namespace pipit::test {
@@ -69,6 +70,22 @@ TEST_CASE("a damaged description with a right checksum is refused, or runs insid
     refused += runs ? 0 : 1;
   }
   CHECK(refused > 100);
+}
+
+TEST_CASE("a step's inputs cannot stand in its list for int8") {
+  std::vector<std::byte> file =
+      TestModel("(float[1,64,3,3] x, float[16,64,3,3] w) => (float[] y) {" +
+                    rounding("a", "x", 0.01, 0) + rounded_weights("b", "w") + "y = Conv(a, b) }",
+                {.devices = {Device::cuda}})
+          .file();
+  const auto& steps = *fb::GetModel(file.data())->programs()->Get(0)->steps();
+  const auto step = std::find_if(steps.begin(), steps.end(),
+                                 [](const fb::Step* own) { return own->int8_inputs() != nullptr; });
+  REQUIRE(step != steps.end());
+  // A vector starts with its length.
+  file[reinterpret_cast<const std::byte*>(step->inputs()) - file.data()] = std::byte{0};
+  seal(file);
+  CHECK(load_message(file).ends_with("is malformed"));
 }
 
 TEST_CASE("a newer file gets a message with both versions") {
