@@ -179,8 +179,8 @@ class Product : public Planned {
           ahead = {far.data + (panel - panels.first) * share, share};
         }
       } else {
-        arithmetic_.pack(pixels_.step, matrix_at(pixels_.step.output(), matrix), columns, left.taps,
-                         spare + own_scratch());
+        arithmetic_.pack(pixels_.step, matrix_at(pixels_.step.output(), matrix), columns,
+                         taps_.count(), spare + own_scratch());
       }
       arithmetic_.multiply({left, right, block_of(columns), ahead, spare}, target);
       if (!is_resident()) arithmetic_.finish(target, block_of(columns));

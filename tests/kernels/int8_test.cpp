@@ -170,6 +170,7 @@ TEST_CASE("bf16 rounds only where it is asked for, and only on a CPU that has it
         "[1, 0, 1, 1], strides = [2, 1]>(x, w, w2) y = Relu(c) }",
         "(float[3,50,301] x, float[301,45] w) => (float[] y) { p = MatMul(x, w) y = Gelu(p) }",
         "(float[3,37,131] x, float[3,131,70] v) => (float[] y) { y = MatMul(x, v) }",
+        "(float[1,17,9,9] x, float[32,17,3,3] v) => (float[] y) { y = Conv(x, v) }",
         "(float[1,3,32,48] x, float[40,3,16,16] w) => (float[] y) { y = Conv<strides = [16, "
         "16]>(x, w) }"}) {
     const cli::RunSettings settings{.threads = 2, .kernels = {"simd"}};
