@@ -75,6 +75,7 @@ class Context {
     return create(pipit_baremetal_context_create, &memory);
   }
   Status create_onednn(const Context& cpu) {
+    if (&cpu == this) return {PIPIT_INVALID_ARGUMENT, {"a context cannot be built on itself"}};
     return create(pipit_onednn_context_create, cpu.get());
   }
 
