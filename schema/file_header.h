@@ -13,7 +13,7 @@ static_assert(std::endian::native == std::endian::little, "constants are used in
 
 /// Goes up when an older release could not read some newer files. A file has the lowest that
 /// serves.
-inline constexpr uint32_t format_version = 2;
+inline constexpr uint32_t format_version = 3;
 
 /// The start of a .pipit file. The first two fields are FlatBuffers' own, so its tools read the
 /// file; the rest fill a gap that its offsets pass over.

@@ -44,6 +44,8 @@ struct ProgramBuilder;
 struct ImageRecipe;
 struct ImageRecipeBuilder;
 
+struct Head;
+
 struct Model;
 struct ModelBuilder;
 
@@ -739,7 +741,7 @@ inline const char *EnumNameAnchor(Anchor e) {
   return EnumNamesAnchor()[index];
 }
 
-/// What the outputs mean; docs/camera.md has their shapes. Boxes before `rows` need suppression.
+/// The family of the outputs; docs/decoders.md has their shapes.
 enum class Decoder : uint8_t {
   none = 0,
   classes = 1,
@@ -798,6 +800,113 @@ inline const char *EnumNameDecoder(Decoder e) {
   if (::flatbuffers::IsOutRange(e, Decoder::none, Decoder::rtdetr)) return "";
   const size_t index = static_cast<size_t>(e);
   return EnumNamesDecoder()[index];
+}
+
+/// What a decoder applies to the model's scores. With `none` and `square_root` they are
+/// probabilities already, and with the others they are logits.
+enum class ScoreFunction : uint8_t {
+  none = 0,
+  sigmoid = 1,
+  softmax = 2,
+  square_root = 3,
+  MIN = none,
+  MAX = square_root
+};
+
+inline const ScoreFunction (&EnumValuesScoreFunction())[4] {
+  static const ScoreFunction values[] = {
+    ScoreFunction::none,
+    ScoreFunction::sigmoid,
+    ScoreFunction::softmax,
+    ScoreFunction::square_root
+  };
+  return values;
+}
+
+inline const char * const *EnumNamesScoreFunction() {
+  static const char * const names[5] = {
+    "none",
+    "sigmoid",
+    "softmax",
+    "square_root",
+    nullptr
+  };
+  return names;
+}
+
+inline const char *EnumNameScoreFunction(ScoreFunction e) {
+  if (::flatbuffers::IsOutRange(e, ScoreFunction::none, ScoreFunction::square_root)) return "";
+  const size_t index = static_cast<size_t>(e);
+  return EnumNamesScoreFunction()[index];
+}
+
+/// The four numbers of a box. `cell_offsets` are its centre from the corner of its grid cell, and
+/// the logarithms of its width and height, both measured in cells.
+enum class BoxFormat : uint8_t {
+  centre_and_size = 0,
+  corners = 1,
+  cell_offsets = 2,
+  MIN = centre_and_size,
+  MAX = cell_offsets
+};
+
+inline const BoxFormat (&EnumValuesBoxFormat())[3] {
+  static const BoxFormat values[] = {
+    BoxFormat::centre_and_size,
+    BoxFormat::corners,
+    BoxFormat::cell_offsets
+  };
+  return values;
+}
+
+inline const char * const *EnumNamesBoxFormat() {
+  static const char * const names[4] = {
+    "centre_and_size",
+    "corners",
+    "cell_offsets",
+    nullptr
+  };
+  return names;
+}
+
+inline const char *EnumNameBoxFormat(BoxFormat e) {
+  if (::flatbuffers::IsOutRange(e, BoxFormat::centre_and_size, BoxFormat::cell_offsets)) return "";
+  const size_t index = static_cast<size_t>(e);
+  return EnumNamesBoxFormat()[index];
+}
+
+/// Which better boxes can hide a box that they overlap.
+enum class Suppression : uint8_t {
+  none = 0,
+  within_class = 1,
+  across_classes = 2,
+  MIN = none,
+  MAX = across_classes
+};
+
+inline const Suppression (&EnumValuesSuppression())[3] {
+  static const Suppression values[] = {
+    Suppression::none,
+    Suppression::within_class,
+    Suppression::across_classes
+  };
+  return values;
+}
+
+inline const char * const *EnumNamesSuppression() {
+  static const char * const names[4] = {
+    "none",
+    "within_class",
+    "across_classes",
+    nullptr
+  };
+  return names;
+}
+
+inline const char *EnumNameSuppression(Suppression e) {
+  if (::flatbuffers::IsOutRange(e, Suppression::none, Suppression::across_classes)) return "";
+  const size_t index = static_cast<size_t>(e);
+  return EnumNamesSuppression()[index];
 }
 
 FLATBUFFERS_MANUALLY_ALIGNED_STRUCT(4) Activation FLATBUFFERS_FINAL_CLASS {
@@ -983,6 +1092,103 @@ FLATBUFFERS_STRUCT_END(Parameter, 24);
 
 struct Parameter::Traits {
   using type = Parameter;
+};
+
+/// How to read the outputs, as the compiler settled it. Only a detector uses more than the first
+/// field. Its outputs are tables with a row for each candidate, and a box takes columns 0 to 3.
+FLATBUFFERS_MANUALLY_ALIGNED_STRUCT(4) Head FLATBUFFERS_FINAL_CLASS {
+ private:
+  uint8_t score_function_;
+  uint8_t box_format_;
+  uint8_t has_fractions_;
+  uint8_t is_transposed_;
+  uint8_t suppression_;
+  uint8_t boxes_output_;
+  uint8_t scores_output_;
+  uint8_t has_objectness_;
+  uint8_t has_class_column_;
+  int8_t padding0__;  int16_t padding1__;
+  int32_t first_score_column_;
+  int32_t score_count_;
+
+ public:
+  struct Traits;
+  Head()
+      : score_function_(0),
+        box_format_(0),
+        has_fractions_(0),
+        is_transposed_(0),
+        suppression_(0),
+        boxes_output_(0),
+        scores_output_(0),
+        has_objectness_(0),
+        has_class_column_(0),
+        padding0__(0),
+        padding1__(0),
+        first_score_column_(0),
+        score_count_(0) {
+    (void)padding0__;
+    (void)padding1__;
+  }
+  Head(pipit::fb::ScoreFunction _score_function, pipit::fb::BoxFormat _box_format, bool _has_fractions, bool _is_transposed, pipit::fb::Suppression _suppression, uint8_t _boxes_output, uint8_t _scores_output, bool _has_objectness, bool _has_class_column, int32_t _first_score_column, int32_t _score_count)
+      : score_function_(::flatbuffers::EndianScalar(static_cast<uint8_t>(_score_function))),
+        box_format_(::flatbuffers::EndianScalar(static_cast<uint8_t>(_box_format))),
+        has_fractions_(::flatbuffers::EndianScalar(static_cast<uint8_t>(_has_fractions))),
+        is_transposed_(::flatbuffers::EndianScalar(static_cast<uint8_t>(_is_transposed))),
+        suppression_(::flatbuffers::EndianScalar(static_cast<uint8_t>(_suppression))),
+        boxes_output_(::flatbuffers::EndianScalar(_boxes_output)),
+        scores_output_(::flatbuffers::EndianScalar(_scores_output)),
+        has_objectness_(::flatbuffers::EndianScalar(static_cast<uint8_t>(_has_objectness))),
+        has_class_column_(::flatbuffers::EndianScalar(static_cast<uint8_t>(_has_class_column))),
+        padding0__(0),
+        padding1__(0),
+        first_score_column_(::flatbuffers::EndianScalar(_first_score_column)),
+        score_count_(::flatbuffers::EndianScalar(_score_count)) {
+    (void)padding0__;
+    (void)padding1__;
+  }
+  pipit::fb::ScoreFunction score_function() const {
+    return static_cast<pipit::fb::ScoreFunction>(::flatbuffers::EndianScalar(score_function_));
+  }
+  pipit::fb::BoxFormat box_format() const {
+    return static_cast<pipit::fb::BoxFormat>(::flatbuffers::EndianScalar(box_format_));
+  }
+  /// Boxes are fractions of the input's size, and not pixels.
+  bool has_fractions() const {
+    return ::flatbuffers::EndianScalar(has_fractions_) != 0;
+  }
+  /// The candidates lie along the last axis.
+  bool is_transposed() const {
+    return ::flatbuffers::EndianScalar(is_transposed_) != 0;
+  }
+  pipit::fb::Suppression suppression() const {
+    return static_cast<pipit::fb::Suppression>(::flatbuffers::EndianScalar(suppression_));
+  }
+  uint8_t boxes_output() const {
+    return ::flatbuffers::EndianScalar(boxes_output_);
+  }
+  uint8_t scores_output() const {
+    return ::flatbuffers::EndianScalar(scores_output_);
+  }
+  /// The column before the first score is a probability that multiplies the scores.
+  bool has_objectness() const {
+    return ::flatbuffers::EndianScalar(has_objectness_) != 0;
+  }
+  /// There is one score, and the column after it has the number of its class.
+  bool has_class_column() const {
+    return ::flatbuffers::EndianScalar(has_class_column_) != 0;
+  }
+  int32_t first_score_column() const {
+    return ::flatbuffers::EndianScalar(first_score_column_);
+  }
+  int32_t score_count() const {
+    return ::flatbuffers::EndianScalar(score_count_);
+  }
+};
+FLATBUFFERS_STRUCT_END(Head, 20);
+
+struct Head::Traits {
+  using type = Head;
 };
 
 /// Element (i, j, ...) lies `i * strides[0] + j * strides[1] + ...` elements after byte `offset`.
@@ -2025,7 +2231,8 @@ struct Model FLATBUFFERS_FINAL_CLASS : private ::flatbuffers::Table {
     VT_DECODER = 16,
     VT_SCORE_THRESHOLD = 18,
     VT_OVERLAP_THRESHOLD = 20,
-    VT_VERSION = 22
+    VT_VERSION = 22,
+    VT_HEAD = 24
   };
   const ::flatbuffers::Vector<::flatbuffers::Offset<pipit::fb::Program>> *programs() const {
     return GetPointer<const ::flatbuffers::Vector<::flatbuffers::Offset<pipit::fb::Program>> *>(VT_PROGRAMS);
@@ -2060,6 +2267,10 @@ struct Model FLATBUFFERS_FINAL_CLASS : private ::flatbuffers::Table {
   const ::flatbuffers::String *version() const {
     return GetPointer<const ::flatbuffers::String *>(VT_VERSION);
   }
+  /// A file without one has the usual head of its decoder's family.
+  const pipit::fb::Head *head() const {
+    return GetStruct<const pipit::fb::Head *>(VT_HEAD);
+  }
   template <bool B = false>
   bool Verify(::flatbuffers::VerifierTemplate<B> &verifier) const {
     return VerifyTableStart(verifier) &&
@@ -2083,6 +2294,7 @@ struct Model FLATBUFFERS_FINAL_CLASS : private ::flatbuffers::Table {
            VerifyField<float>(verifier, VT_OVERLAP_THRESHOLD, 4) &&
            VerifyOffset(verifier, VT_VERSION) &&
            verifier.VerifyString(version()) &&
+           VerifyField<pipit::fb::Head>(verifier, VT_HEAD, 4) &&
            verifier.EndTable();
   }
 };
@@ -2121,6 +2333,9 @@ struct ModelBuilder {
   void add_version(::flatbuffers::Offset<::flatbuffers::String> version) {
     fbb_.AddOffset(Model::VT_VERSION, version);
   }
+  void add_head(const pipit::fb::Head *head) {
+    fbb_.AddStruct(Model::VT_HEAD, head);
+  }
   explicit ModelBuilder(::flatbuffers::FlatBufferBuilder &_fbb)
         : fbb_(_fbb) {
     start_ = fbb_.StartTable();
@@ -2144,9 +2359,11 @@ inline ::flatbuffers::Offset<Model> CreateModel(
     pipit::fb::Decoder decoder = pipit::fb::Decoder::none,
     float score_threshold = 0.0f,
     float overlap_threshold = 0.0f,
-    ::flatbuffers::Offset<::flatbuffers::String> version = 0) {
+    ::flatbuffers::Offset<::flatbuffers::String> version = 0,
+    const pipit::fb::Head *head = nullptr) {
   ModelBuilder builder_(_fbb);
   builder_.add_state_bytes(state_bytes);
+  builder_.add_head(head);
   builder_.add_version(version);
   builder_.add_overlap_threshold(overlap_threshold);
   builder_.add_score_threshold(score_threshold);
@@ -2175,7 +2392,8 @@ inline ::flatbuffers::Offset<Model> CreateModelDirect(
     pipit::fb::Decoder decoder = pipit::fb::Decoder::none,
     float score_threshold = 0.0f,
     float overlap_threshold = 0.0f,
-    const char *version = nullptr) {
+    const char *version = nullptr,
+    const pipit::fb::Head *head = nullptr) {
   auto programs__ = programs ? _fbb.CreateVector<::flatbuffers::Offset<pipit::fb::Program>>(*programs) : 0;
   auto labels__ = labels ? _fbb.CreateVector<::flatbuffers::Offset<::flatbuffers::String>>(*labels) : 0;
   auto state_inputs__ = state_inputs ? _fbb.CreateVector<::flatbuffers::Offset<pipit::fb::Port>>(*state_inputs) : 0;
@@ -2192,7 +2410,8 @@ inline ::flatbuffers::Offset<Model> CreateModelDirect(
       decoder,
       score_threshold,
       overlap_threshold,
-      version__);
+      version__,
+      head);
 }
 
 inline const pipit::fb::Model *GetModel(const void *buf) {

@@ -1,12 +1,20 @@
 // A run's outputs as the decoders read them.
 #pragma once
 
+#include <span>
+
 #include "kernels/scalar/convert.h"
 #include "pipit/vision.h"
 #include "runtime/error.h"
 #include "vision/image_input.h"
 
 namespace pipit::vision {
+
+/// Whether a value lies from 0 to 1, or as near to that as quantizing a probability can leave it.
+constexpr bool is_probability(float value) { return value >= -0.01F && value <= 1.01F; }
+
+/// The error for a value that should have been a probability.
+pipit_status fail_as_score(float value, pipit_error* error);
 
 /// One image's part of an output, as a matrix of real numbers.
 struct Table {
@@ -25,30 +33,26 @@ struct Table {
   }
 
   /// The first of the largest values in a row's columns from `first` up to `end`, counted from
-  /// `first`.
+  /// `first`. A NaN counts as the largest.
   pipit_class best_in(ptrdiff_t row, int32_t first, int32_t end) const;
 
  private:
   float converted(ptrdiff_t index) const;
 };
 
-/// Without an instance it knows only the shapes, which is enough to check a file.
+/// The outputs that belong to one image of a batch.
 class Outputs {
  public:
-  Outputs(const fb::Model& model, const fb::Program& program)
-      : model_(&model), program_(&program) {}
   Outputs() = default;
+  Outputs(const ImageInput& input, const pipit_instance& instance, int32_t slot)
+      : input_(input), instance_(&instance), slot_(slot) {}
+  /// The compiler has tensors that belong to no instance. Their data may be null, if only their
+  /// shapes are read.
+  Outputs(const ImageInput& input, std::span<const pipit_tensor> tensors, int32_t slot = 0)
+      : input_(input), tensors_(tensors), slot_(slot) {}
 
-  /// For the slot of `map`, if the model's task is `task`.
-  pipit_status open(const pipit_instance* instance, const pipit_frame_map* map, pipit_task task,
-                    pipit_error* error);
-  pipit_status find_input(pipit_error* error) {
-    return find_image_input(*model_, *program_, input_, error);
-  }
-
-  const fb::Model& model() const { return *model_; }
   const ImageInput& input() const { return input_; }
-  int count() const { return size_of(program_->outputs()); }
+  int count() const;
   /// -1 if there is none.
   int index_of(std::string_view name) const;
   /// Without the batch. It has rank -1 if there is no such output, or it is no batch like the
@@ -59,25 +63,14 @@ class Outputs {
 
   /// Says what the decoder `needs`, and what the outputs are.
   pipit_status fail_to_fit(const char* needs, pipit_error* error) const;
-  /// Fails unless there are no labels, or one for each class.
-  pipit_status check_labels(int32_t classes, pipit_error* error) const;
 
  private:
-  const fb::Model* model_ = nullptr;
-  const fb::Program* program_ = nullptr;
-  const pipit_instance* instance_ = nullptr;
+  pipit_tensor tensor(int index) const;
+
   ImageInput input_;
+  const pipit_instance* instance_ = nullptr;
+  std::span<const pipit_tensor> tensors_;
   int32_t slot_ = 0;
 };
-
-pipit_task task_of(fb::Decoder decoder);
-
-/// Each fails unless the outputs and labels suit its decoder.
-pipit_status check_classes(const Outputs& outputs, pipit_error* error);
-pipit_status check_boxes(const Outputs& outputs, pipit_error* error);
-pipit_status check_mask(const Outputs& outputs, pipit_error* error);
-pipit_status check_text(const Outputs& outputs, pipit_error* error);
-/// For the compiler: the recipe and whichever decoder the model names.
-pipit_status check_program(const fb::Model& model, const fb::Program& program, pipit_error* error);
 
 }  // namespace pipit::vision

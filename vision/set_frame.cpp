@@ -109,9 +109,11 @@ void plan_input(const fb::ImageRecipe& recipe, const ImageInput& image, const pi
     } else {
       row[recipe.bgr() ? 2 - channel : channel] = 1;
     }
-    row[3] = -recipe.mean()->Get(channel % size_of(recipe.mean()));
-    const float unit =
-        recipe.std()->Get(channel % size_of(recipe.std())) * (input.scale > 0 ? input.scale : 1);
+    const Normalization normalization =
+        normalization_for(input, {.mean = recipe.mean()->Get(channel % size_of(recipe.mean())),
+                                  .std = recipe.std()->Get(channel % size_of(recipe.std()))});
+    row[3] = -normalization.mean;
+    const float unit = normalization.std * (input.scale > 0 ? input.scale : 1);
     for (float& factor : row) factor /= unit;
     row[3] += static_cast<float>(input.zero_point);
   }
@@ -161,13 +163,10 @@ pipit_status pipit_set_frame(pipit_instance* instance, const pipit_frame* frame,
   pipit_tensor input{};
   pipit_region region{};
   FramePlan plan;
-  PIPIT_TRY(find_image_input(*instance->model, *instance->selected->description, image, error));
+  PIPIT_TRY(find_image_input(*instance, slot, image, error));
   PIPIT_TRY(pipit_input(instance, 0, &input, error));
   PIPIT_TRY(find_components(*frame, plan, error));
   PIPIT_TRY(find_region(*frame, wanted, region, error));
-  if (slot < 0 || slot >= image.batch)
-    return fail(error, PIPIT_INVALID_ARGUMENT, "there is no slot ", slot, " in a batch of ",
-                image.batch);
   const bool is_on_device = frame->is_on_device != 0,
              stays_on_device = (flags & PIPIT_INPUTS_ON_DEVICE) != 0;
   if (is_on_device ? instance->convert_frame == nullptr

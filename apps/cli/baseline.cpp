@@ -11,39 +11,22 @@ namespace {
 
 using namespace compiler;
 
-// Equal infinities agree, and so do NaNs.
-double error_of(const Constant& got, const Constant& expected) {
-  if (got.layout.shape != expected.layout.shape) return INFINITY;
-  const std::vector<double> a = got.values<double>(), b = expected.values<double>();
-  double difference = 0, size = 0;
-  for (size_t i = 0; i < a.size(); ++i) {
-    if (std::isfinite(b[i])) size += b[i] * b[i];
-    if (a[i] != b[i] && !(std::isnan(a[i]) && std::isnan(b[i])))
-      difference += (a[i] - b[i]) * (a[i] - b[i]);
-  }
-  if (std::isnan(difference)) return INFINITY;
-  return difference == 0
-             ? 0
-             : std::sqrt(difference / std::max(size, 1e-4 * static_cast<double>(a.size())));
-}
-
 Constant constant_of(const pipit_tensor& tensor) {
   const io::Array array = array_of(tensor);
   return Constant::from_bytes(array.type, array.shape, array.bytes);
 }
 
-/// The options that fix every input of the ONNX graph to what the session's next run will read.
-ImportOptions as_constants(const Session& session) {
+/// The options that give the ONNX graph the session's shapes and outputs, and zero for its state.
+ImportOptions as_compiled(const Session& session) {
   const pipit_model& file = *session.model().get();
   const fb::Model& model = description_of(file);
   const fb::Program& first = *model.programs()->Get(0);
   ImportOptions options;
   for (const pipit_tensor& input : session.inputs())
-    options.constants[input.name] = constant_of(input);
+    options.shapes[input.name] = view_of(input).layout.shape;
   for (const pipit_tensor& output : session.outputs()) options.outputs.emplace_back(output.name);
   for (int index = 0; index < size_of(model.fixed_inputs()); ++index) {
     const fb::Port& port = *model.fixed_inputs()->Get(index);
-
     options.constants[port.name()->str()] =
         Constant::borrow(decode_tensor(first, port.tensor(), constant_regions(file)));
   }
@@ -55,20 +38,50 @@ ImportOptions as_constants(const Session& session) {
   return options;
 }
 
-}  // namespace
-
-Baseline::Baseline(const OnnxModel& source, const Session& session) {
-  Graph graph;
-  tensors_ = import_model(source, as_constants(session), graph).tensors;
-  if (!graph.inputs.empty()) refuse("the compiled model has no input \"{}\"", graph.inputs[0].name);
-  for (const Port& output : graph.outputs) outputs_.push_back(*output.value.constant());
+std::optional<Decoding> decoding_of(const Session& session) {
+  if (session.model().task() == PIPIT_TASK_UNKNOWN) return std::nullopt;
+  Decoding decoding;
+  pipit_error error{};
+  if (vision::as_image_input(session.inputs().at(0), decoding.input, &error) != PIPIT_OK)
+    fail("{}", error.message);
+  const std::vector<pipit_tensor> outputs = session.outputs();
+  decoding.meaning =
+      vision::meaning_of(description_of(*session.model().get()), {decoding.input, outputs});
+  return decoding;
 }
 
-std::vector<double> Baseline::output_errors(const Session& session) const {
-  std::vector<double> errors;
-  for (const pipit_tensor& output : session.outputs())
-    errors.push_back(error_of(constant_of(output), outputs_[errors.size()]));
-  return errors;
+}  // namespace
+
+double tensor_error(const Constant& got, const Constant& expected) {
+  if (got.layout.shape != expected.layout.shape) return INFINITY;
+  const std::vector<double> ours = got.values<double>(), theirs = expected.values<double>();
+  RelativeError error;
+  for (size_t at = 0; at < ours.size(); ++at) error.add(ours[at], theirs[at]);
+  error.add_to_floor(static_cast<double>(ours.size()) * min_rms * min_rms);
+  return error.value();
+}
+
+Baseline::Baseline(const OnnxModel& source, const Session& session) {
+  ImportOptions options = as_compiled(session);
+  for (const pipit_tensor& input : session.inputs()) {
+    options.shapes.erase(input.name);
+    options.constants[input.name] = constant_of(input);
+  }
+  Graph graph;
+  tensors_ = import_model(source, options, graph).tensors;
+  if (!graph.inputs.empty()) refuse("the compiled model has no input \"{}\"", graph.inputs[0].name);
+  std::vector<Constant> values;
+  for (const Port& output : graph.outputs) values.push_back(*output.value.constant());
+  outputs_ = Results(graph.outputs, values);
+}
+
+Comparison comparison_for(const OnnxModel& source, const Session& session, double tolerance) {
+  Graph graph;
+  import_model(source, as_compiled(session), graph);
+  graph.prune();
+  return {graph,
+          decoding_of(session),
+          {.min_rms = min_rms, .score_slack = static_cast<float>(tolerance), .min_box_count = 1}};
 }
 
 std::string Baseline::find_first_difference(Session& session, double tolerance) const {
@@ -85,7 +98,7 @@ std::string Baseline::find_first_difference(Session& session, double tolerance) 
                            : places.end();
     if (place == places.end() || place->second >= first || session.joins_next(index)) return;
     const NamedTensor& expected = tensors_[place->second];
-    if (const double error = error_of(session.read(step.result()), *expected.value.constant());
+    if (const double error = tensor_error(session.read(step.result()), *expected.value.constant());
         error > tolerance) {
       first = place->second;
       finding = fmt::format(

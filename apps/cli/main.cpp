@@ -174,10 +174,11 @@ void add_verify(CLI::App& app) {
   auto [command, arguments] =
       add_command(app, "verify", verify, "Compare a compiled model with its unfused ONNX graph",
                   "  pipit verify resnet.onnx resnet.pipit\n"
-                  "  pipit verify yolo.onnx yolo.pipit images.npy");
+                  "  pipit verify yolo.onnx yolo.pipit street.jpg");
   command.add_option("source", arguments.source, "The ONNX file")->required();
   command.add_option("model", arguments.model, "The .pipit file")->required();
-  command.add_option("inputs", arguments.inputs, ".npy files; by default, seeded random input");
+  command.add_option("inputs", arguments.inputs,
+                     "A photo, or .npy files; by default, seeded random input");
   command
       .add_option(
           "--tolerance", arguments.tolerance,

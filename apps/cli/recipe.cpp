@@ -23,7 +23,10 @@ const std::map<std::string, VisionOptions>& presets() {
                                                             .fit = letterbox,
                                                             .fill = 114,
                                                             .picks_yolo_family = true,
-                                                            .score_threshold = 0.25F}},
+                                                            .picks_fit = true,
+                                                            .picks_filter = true,
+                                                            .score_threshold = 0.25F,
+                                                            .overlap_threshold = 0.7F}},
                                                           {"yolox",
                                                            {.fit = letterbox,
                                                             .anchor = fb::Anchor::corner,
@@ -67,6 +70,36 @@ void set_fit(const VisionArguments& arguments, VisionOptions& options) {
   options.crop_fraction = arguments.crop.value_or(options.crop_fraction);
   options.fill = arguments.fill.value_or(options.fill);
   if (!arguments.filter.empty()) options.antialias = arguments.filter == "antialias";
+  options.picks_fit &=
+      arguments.fit.empty() && !arguments.crop && !arguments.fill && arguments.anchor.empty();
+  options.picks_filter &= arguments.filter.empty();
+}
+
+/// Training code gives the mean and std for pixels from 0 to 1, or a factor in place of the std.
+/// Taken as they are, such numbers make every input hundreds of times too large.
+void refuse_other_scales(const VisionArguments& arguments) {
+  const auto all_in = [](const std::vector<float>& numbers, float low, float high) {
+    return !numbers.empty() &&
+           std::ranges::all_of(numbers, [&](float x) { return x >= low && x <= high; });
+  };
+  const auto changed = [](std::vector<float> numbers, float (*change)(float)) {
+    std::ranges::transform(numbers, numbers.begin(), change);
+    return fmt::format("{:.6g}", fmt::join(numbers, ","));
+  };
+  const auto times_255 = [](float x) { return 255 * x; };
+  // A std of 1/257, which gives a model all 16 bits of a grey pixel, lies just below this range.
+  if (all_in(arguments.std, 1 / 256.5F, 0.05F))
+    fail("pixels are divided by --std, and this one looks like a factor; give --std {}",
+         changed(arguments.std, [](float x) { return 1 / x; }));
+
+  const bool has_small_mean = all_in(arguments.mean, 0, 0.99F) && !all_in(arguments.mean, 0, 0);
+  if (!has_small_mean && !all_in(arguments.std, 0.05F, 0.9F)) return;
+  std::string advice;
+  if (has_small_mean) advice += " --mean " + changed(arguments.mean, times_255);
+  if (all_in(arguments.std, 0, 1)) advice += " --std " + changed(arguments.std, times_255);
+  fail(
+      "--mean and --std are for pixels from 0 to 255, and these are for pixels from 0 to 1; give{}",
+      advice);
 }
 
 }  // namespace
@@ -102,6 +135,7 @@ std::optional<VisionOptions> parse_vision(const VisionArguments& arguments) {
       fail("--mean and --std take one number, or one for each of three channels");
   }
   if (std::ranges::min(options.std) <= 0) fail("--std must be above 0");
+  refuse_other_scales(arguments);
 
   set_by_name(options.decoder, arguments.decoder, fb::EnumNamesDecoder());
   options.picks_yolo_family &= arguments.decoder.empty();

@@ -19,16 +19,16 @@ void print_findings(Session& session, const pipit_frame_map& map) {
     fmt::println("{}", text.data());
   } else if (task == PIPIT_TASK_BOXES) {
     std::vector<pipit_detection> room(1000);
-    std::span boxes(room);
-    check(instance.decode_boxes(map, boxes));
+    std::span<pipit_detection> boxes;
+    check(instance.decode_boxes(map, room, boxes));
     for (const pipit_detection& box : boxes)
       fmt::println("{}", describe_box(label_of(model, box.best.index), box));
   } else if (task == PIPIT_TASK_MASK) {
     fmt::println("the model gives a mask, which pipit-camera segment draws");
   } else {
     std::array<pipit_class, 5> room{};
-    std::span<pipit_class> best = room;
-    check(instance.decode_classes(map, best));
+    std::span<pipit_class> best;
+    check(instance.decode_classes(map, room, best));
     for (const pipit_class& found : best)
       fmt::println("{}", describe_class(label_of(model, found.index), found.score));
   }

@@ -1,5 +1,8 @@
+#include <cmath>
+
 #include "apps/cli/baseline.h"
 #include "apps/cli/layer_check.h"
+#include "apps/cli/run_photo.h"
 #include "apps/compiler/onnx/problems.h"
 
 namespace pipit::cli {
@@ -35,20 +38,77 @@ Session stepwise_twin(const Session& shipped, RunSettings settings) {
   return stepwise;
 }
 
+/// Prints the start of a line of the report, and gives `passes` back.
+bool print_verdict(bool passes) {
+  fmt::print("{} ", passes ? "ok  " : "FAIL");
+  return passes;
+}
+
+void require_same_shapes(std::span<const pipit_tensor> got,
+                         std::span<const pipit_tensor> expected) {
+  for (size_t index = 0; index < got.size(); ++index) {
+    const Shape ours = view_of(got[index]).layout.shape,
+                theirs = view_of(expected[index]).layout.shape;
+    require(ours == theirs, "output \"{}\" is {} in the one, and {} in the other", got[index].name,
+            ours, theirs);
+  }
+}
+
+/// Two NaNs agree, but they show nothing about the compiled model.
+void report_shared_nans(const pipit_tensor& expected, bool is_input_random) {
+  const std::vector<double> values = real_values(expected);
+  const int64_t count = std::ranges::count_if(values, [](double x) { return std::isnan(x); });
+  if (count == 0) return;
+  require(!is_input_random || count < std::ssize(values),
+          "on random input, output \"{}\" is all NaN, so give a real input", expected.name);
+  fmt::println("note: {} of the {} values of {} are NaN in the source too", count, values.size(),
+               expected.name);
+}
+
+bool report_decoded(const Errors& errors, double tolerance) {
+  if (!errors.boxes && errors.regrets.empty()) return true;
+  if (errors.boxes && errors.boxes->expected == 0 && errors.boxes->got == 0) {
+    fmt::println(
+        "note: neither model finds a box in this input; give a photo to compare their boxes");
+    return true;
+  }
+  const bool passes = print_verdict(errors.decoded() <= tolerance);
+  if (errors.boxes) {
+    fmt::println("decoded: it {}", errors.boxes->describe());
+  } else {
+    fmt::println("decoded: its classes are less likely by {:.1e}", errors.decoded());
+  }
+  return passes;
+}
+
+/// Compares the outputs of the run that has just ended, and says whether all of them pass.
+bool report_outputs(const Session& session, const Baseline& baseline, const Comparison& comparison,
+                    double tolerance, bool is_input_random) {
+  const std::vector<pipit_tensor> outputs = session.outputs();
+  require_same_shapes(outputs, baseline.outputs());
+  Errors errors;
+  comparison.add(outputs, baseline.outputs(), errors);
+  bool matches = true;
+  for (size_t index = 0; index < outputs.size(); ++index) {
+    const pipit_tensor& output = outputs[index];
+    const double error = errors.of_output(index);
+    if (std::isfinite(error)) report_shared_nans(baseline.outputs()[index], is_input_random);
+    matches &= print_verdict(error <= tolerance + rounding_of(output.type));
+    fmt::println("{} {}: error {:.1e}", output.name,
+                 std::span(output.shape.dims, output.shape.rank), error);
+  }
+  return report_decoded(errors, tolerance + rounding_of(outputs[0].type)) && matches;
+}
+
 void verify_selected(Session& session, const OnnxModel& source, const VerifyArguments& arguments) {
   const Baseline baseline(source, session);
   check(session.instance().reset_state());
   session.run();
-  const std::vector<double> errors = baseline.output_errors(session);
   const double tolerance = arguments.tolerance.value_or(default_tolerance(session.program()));
-  bool matches = true;
-  for (size_t index = 0; const pipit_tensor& output : session.outputs()) {
-    const double error = errors[index++];
-    const bool is_close = error <= tolerance + rounding_of(output.type);
-    fmt::println("{} {} {}: error {:.1e}", is_close ? "ok  " : "FAIL", output.name,
-                 std::span(output.shape.dims, output.shape.rank), error);
-    matches &= is_close;
-  }
+  const bool matches = report_outputs(
+      session, baseline,
+      comparison_for(source, session, tolerance + rounding_of(session.outputs()[0].type)),
+      tolerance, arguments.inputs.empty());
   const bool has_layers = session.backend().device() == Device::cpu &&
                           std::ranges::any_of(*session.program().tensors(), &fb::Tensor::scale);
   if (matches && !has_layers) return;
@@ -66,7 +126,10 @@ void verify_selected(Session& session, const OnnxModel& source, const VerifyArgu
 void verify(const VerifyArguments& arguments) try {
   const OnnxModel source = OnnxModel::open(arguments.source);
   Session session(open_model(arguments.model), arguments.settings);
-  if (!arguments.inputs.empty()) {
+  std::optional<io::Photo> photo;
+  if (arguments.inputs.size() == 1 && io::names_a_photo(arguments.inputs[0])) {
+    photo = io::read_photo(arguments.inputs[0]);
+  } else if (!arguments.inputs.empty()) {
     std::vector<io::Array> arrays;
     for (const std::string& file : arguments.inputs) arrays.push_back(io::read_npy(file));
     session.set_inputs(arrays, arguments.inputs);
@@ -76,6 +139,8 @@ void verify(const VerifyArguments& arguments) try {
   for (const fb::Program* program : session.programs()) {
     session.select(*program);
     session.set_random_inputs();
+    // In a batch, the other images stay random.
+    if (photo) set_photo(session, *photo);
     verify_selected(session, source, arguments);
   }
 } catch (const Problems& problems) {

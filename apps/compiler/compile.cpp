@@ -2,16 +2,14 @@
 
 #include "apps/compiler/graph/copy.h"
 #include "apps/compiler/graph/refusal.h"
-#include "apps/compiler/onnx/class_names.h"
+#include "apps/compiler/meaning/settle.h"
 #include "apps/compiler/passes/passes.h"
 #include "apps/compiler/plan/lower.h"
 #include "apps/compiler/quantize/calibrate.h"
 #include "apps/compiler/train/program.h"
 #include "apps/compiler/write.h"
 #include "pipit/pipit.hpp"
-#include "runtime/model.h"
 #include "runtime/verify.h"
-#include "vision/outputs.h"
 
 namespace pipit::compiler {
 namespace {
@@ -36,6 +34,11 @@ class Lowering {
       hoist_rounding(graph);
       if (has_cpu) for_cpu = as_quantized(graph);
     }
+    // It reads the graph before fusion hides where each part of an output comes from.
+    if (has_cpu && options_.precision == Precision::int8 && !comparison_) {
+      const FoldingBudget budget(unlimited_folding);
+      comparison_.emplace(graph, decoding_of(graph, options_), Comparison::for_calibration);
+    }
     optimize(graph);
     if (options_.training) {
       require(has_cpu && !for_cpu && options_.precision == Precision::f32 &&
@@ -44,7 +47,7 @@ class Lowering {
               "among its devices");
       schedules.push_back(add_training(graph, *options_.training));
     }
-    if (has_cpu && options_.precision == Precision::int8) for_cpu = calibrated(graph);
+    if (comparison_) for_cpu = calibrated(graph, *comparison_);
     std::optional<Schedule> shared;
     for (const Device device : options_.devices) {
       const bool is_own = device == Device::cpu && for_cpu;
@@ -64,15 +67,16 @@ class Lowering {
     return laid_out_in_bytes(own);
   }
 
-  Schedule calibrated(const Graph& graph) {
+  Schedule calibrated(const Graph& graph, const Comparison& comparison) {
     // Its trials fold the weights again and again.
     const FoldingBudget budget(unlimited_folding);
-    if (!recipe_) recipe_ = calibrate(graph, options_.calibration, notes_);
+    if (!recipe_) recipe_ = calibrate(graph, comparison, options_.calibration, notes_);
     return quantized_by(*recipe_, graph);
   }
 
   const Options& options_;
   std::vector<std::string>& notes_;
+  std::optional<Comparison> comparison_;
   std::optional<Recipe> recipe_;
 };
 
@@ -83,45 +87,18 @@ std::vector<Shape> state_shapes(const Schedule& schedule) {
   return shapes;
 }
 
-/// The families' outputs are [4 + classes, cells], [3 x cells, 5 + classes] and [at most 300, 6].
-fb::Decoder yolo_family_of(const Schedule& schedule) {
-  const Shape shape = schedule.outputs.empty()
-                          ? Shape{}
-                          : schedule.tensors[schedule.outputs[0].tensor].layout.shape;
-  if (shape.size() != 3 || shape[1] < shape[2]) return fb::Decoder::yolov8;
-  return shape[2] == 6 && (shape[1] <= 300 || shape[1] % 3 != 0) ? fb::Decoder::rows
-                                                                 : fb::Decoder::yolov5;
-}
-
-/// Fills in what the user left to the model.
-Options completed(Options options, const OnnxModel& model, const Schedule& schedule) {
-  if (options.version.empty()) options.version = model.version();
-  if (!options.vision) return options;
-  if (options.vision->picks_yolo_family) options.vision->decoder = yolo_family_of(schedule);
-  if (options.labels.empty()) options.labels = class_names_of(model);
-  if (options.labels.empty() && !options.vision->lone_label.empty())
-    options.labels = {options.vision->lone_label};
-  return options;
-}
-
 void check_file(std::span<const std::byte> file) {
   Model loaded;
   const Status status = loaded.load(file);
   require(status.code() != PIPIT_UNSUPPORTED, "{}", status.message());
   require(status.ok(), "the compiler wrote a file that does not load, which is a bug: {}",
           status.message());
-  const fb::Model& model = description_of(*loaded.get());
-  if (model.image_recipe() == nullptr) return;
-  for (const fb::Program* program : *model.programs()) {
-    if (program->device() == Device::training) continue;
-    const Status fit = Status::of(vision::check_program, std::cref(model), std::cref(*program));
-    require(fit.ok(), "{}", fit.message());
-  }
 }
 
 }  // namespace
 
-Compiled compile(const OnnxModel& model, const Options& options) {
+Compiled compile(const OnnxModel& model, Options options) {
+  if (options.version.empty()) options.version = model.version();
   Compiled compiled;
   Lowering lowering(options, compiled.notes);
   std::vector<Schedule>& schedules = lowering.schedules;
@@ -134,6 +111,8 @@ Compiled compile(const OnnxModel& model, const Options& options) {
       if (std::ranges::count(compiled.notes, note) == 0) compiled.notes.push_back(note);
     }
     graph.prune();
+    if (schedules.empty()) settle_vision(graph, model, options, compiled.notes);
+    require_vision_fits(graph, options);
     lowering.add(graph);
     require(options.training || state_shapes(schedules.back()) == state_shapes(schedules.front()),
             "state must have the same shape in every set of shapes");
@@ -144,8 +123,7 @@ Compiled compile(const OnnxModel& model, const Options& options) {
                    max_region_bytes);
   }
   std::ranges::stable_sort(schedules, {}, &Schedule::device);
-  const Options settled = completed(options, model, schedules.front());
-  compiled.file = write_model(std::move(schedules), settled);
+  compiled.file = write_model(std::move(schedules), options);
   check_file(compiled.file);
   return compiled;
 }

@@ -13,6 +13,6 @@ struct Compiled {
 };
 
 /// Throws Problems for what is wrong with the model or the options.
-Compiled compile(const OnnxModel& model, const Options& options = {});
+Compiled compile(const OnnxModel& model, Options options = {});
 
 }  // namespace pipit::compiler

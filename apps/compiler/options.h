@@ -7,6 +7,7 @@
 
 #include "apps/compiler/graph/budget.h"
 #include "apps/compiler/graph/constant.h"
+#include "vision/meaning.h"
 
 namespace pipit::compiler {
 
@@ -40,11 +41,17 @@ struct VisionOptions {
   bool antialias = false, bgr = false;
 
   fb::Decoder decoder = fb::Decoder::none;
-  /// The output's shape then decides the decoder.
-  bool picks_yolo_family = false;
+  /// Ultralytics' families differ in their decoder, fit and filter. These say which of the three
+  /// the user has left to the model's outputs and metadata.
+  bool picks_yolo_family = false, picks_fit = false, picks_filter = false;
   float score_threshold = 0.5F, overlap_threshold = 0.45F;
   /// For a model of one class that comes with no labels.
   std::string lone_label;
+
+  /// The compiler settles these two. A release from before format version 3 knows only the usual
+  /// head of each family.
+  std::optional<vision::Head> head;
+  bool has_usual_head = true;
 };
 
 /// f16 is for the CUDA programs, and bf16 for the CPU's. With int8, CUDA gets f16.
@@ -56,7 +63,7 @@ using Sample = std::vector<Constant>;
 struct CalibrationOptions {
   /// For the first set of shapes. Every fourth is kept back, to measure the error on.
   std::vector<Sample> samples;
-  /// For each output, RMS(quantized - float) / RMS(float).
+  /// The most that Errors::worst may be, for the quantized model beside the float one.
   double max_error = 0.05;
   std::function<void(std::string_view task, int done, int all)> progress = [](auto...) {};
 };

@@ -191,6 +191,7 @@ void describe_model(flatbuffers::FlatBufferBuilder& builder, const std::vector<S
                                          vision.crop_fraction, vision.anchor, vision.fill,
                                          vision.antialias, vision.bgr);
   }
+  const fb::Head head = encode(vision.head.value_or(vision::Head{}));
   fb::FinishModelBuffer(
       builder,
       fb::CreateModelDirect(builder, &programs, state_bytes,
@@ -198,11 +199,13 @@ void describe_model(flatbuffers::FlatBufferBuilder& builder, const std::vector<S
                             options.training ? &labels : unless_empty(labels), recipe,
                             unless_empty(states), unless_empty(fixed_inputs), vision.decoder,
                             vision.score_threshold, vision.overlap_threshold,
-                            options.version.empty() ? nullptr : options.version.c_str()));
+                            options.version.empty() ? nullptr : options.version.c_str(),
+                            vision.head ? &head : nullptr));
 }
 
 /// So that older firmware goes on reading the models that it can run.
-uint32_t oldest_version_for(const std::vector<Schedule>& schedules) {
+uint32_t oldest_version_for(const std::vector<Schedule>& schedules, const Options& options) {
+  if (options.vision && !options.vision->has_usual_head) return 3;
   for (const Schedule& schedule : schedules) {
     if (schedule.device == Device::training) return 2;
     for (const ScheduledStep& step : schedule.steps) {
@@ -257,7 +260,7 @@ std::vector<std::byte> write_model(std::vector<Schedule> schedules, const Option
   flatbuffers::FlatBufferBuilder builder;
   describe_model(builder, schedules, options, pool);
   return assemble_file(std::as_bytes(std::span(builder.GetBufferPointer(), builder.GetSize())),
-                       pool, oldest_version_for(schedules));
+                       pool, oldest_version_for(schedules, options));
 }
 
 }  // namespace pipit::compiler

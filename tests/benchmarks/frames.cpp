@@ -55,14 +55,21 @@ json answer(const json& request) {
   files.add(request["input"].get<std::string>(),
             io::encode_npy(cli::array_of(session.inputs()[0])));
   files.commit();
+  if (session.model().task() == PIPIT_TASK_MASK) {
+    session.run();
+    std::vector<uint8_t> classes(session.outputs()[0].bytes);
+    pipit_mask mask{};
+    cli::check(instance.decode_mask(map, classes, mask));
+    classes.resize(static_cast<size_t>(mask.width) * mask.height);
+    reply["mask"] = classes;
+  }
   if (session.model().task() != PIPIT_TASK_BOXES) return reply;
   std::vector<pipit_detection> room(request.value("capacity", 1000));
   std::span<pipit_detection> boxes;
   reply["total_ms"] = median_ms(seconds, [&] {
     set_frame();
     session.run();
-    boxes = room;
-    cli::check(instance.decode_boxes(map, boxes));
+    cli::check(instance.decode_boxes(map, room, boxes));
   });
   reply["boxes"] = json::array();
   for (const pipit_detection& box : boxes)

@@ -69,7 +69,7 @@ DETECTORS = {
         640,
         640,
         0.99,
-        0.45,
+        0.7,
         fill=114,
         is_centred=True,
         is_rgb=True,
@@ -108,5 +108,7 @@ class Pipeline:
 
     def suppress(self, rows: np.ndarray) -> np.ndarray:
         boxes, classes = np.hstack([rows[:, :2], rows[:, 2:4] - rows[:, :2]]), np.int32(rows[:, 5])
+        if self.detector.family == "yolox":
+            classes[:] = 0
         kept = cv2.dnn.NMSBoxesBatched(boxes, rows[:, 4], classes, 0, self.detector.overlap)
         return rows[np.array(kept, int)]

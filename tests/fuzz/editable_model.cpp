@@ -140,6 +140,7 @@ EditableModel::EditableModel(std::span<const std::byte> file) {
               own->bgr()};
   }
   decoder = model.decoder();
+  if (model.head() != nullptr) head = *model.head();
   score_threshold = model.score_threshold();
   overlap_threshold = model.overlap_threshold();
 }
@@ -157,9 +158,9 @@ std::vector<std::byte> EditableModel::file() const {
              : 0;
   const auto program_list = builder.CreateVector(written);
   const auto label_list = builder.CreateVectorOfStrings(labels);
-  fb::FinishModelBuffer(
-      builder, fb::CreateModel(builder, program_list, state_bytes, label_list, image_recipe, 0, 0,
-                               decoder, score_threshold, overlap_threshold));
+  fb::FinishModelBuffer(builder, fb::CreateModel(builder, program_list, state_bytes, label_list,
+                                                 image_recipe, 0, 0, decoder, score_threshold,
+                                                 overlap_threshold, 0, head ? &*head : nullptr));
   return file_of(builder, constants);
 }
 

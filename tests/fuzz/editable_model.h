@@ -65,6 +65,7 @@ struct EditableModel {
   std::vector<std::string> labels;
   std::optional<EditableRecipe> recipe;
   fb::Decoder decoder = fb::Decoder::none;
+  std::optional<fb::Head> head;
   float score_threshold = 0, overlap_threshold = 0;
 };
 

@@ -110,15 +110,33 @@ void change_port(EditableProgram& program, Dice& dice) {
   tensor = flat;
 }
 
+fb::Head any_head(Dice& dice) {
+  const auto output = [&] { return static_cast<uint8_t>(dice.below(3)); };
+  const auto column = [&] { return dice.one_in(4) ? dice.integer() : dice.below(7); };
+  return {dice.value_of<fb::ScoreFunction>(),
+          dice.value_of<fb::BoxFormat>(),
+          dice.one_in(2),
+          dice.one_in(2),
+          dice.value_of<fb::Suppression>(),
+          output(),
+          output(),
+          dice.one_in(2),
+          dice.one_in(2),
+          column(),
+          column()};
+}
+
 void change_vision(EditableModel& model, Dice& dice) {
   if (!model.recipe) model.recipe = {{0}, {1}};
   EditableRecipe& recipe = *model.recipe;
-  switch (dice.below(7)) {
+  switch (dice.below(9)) {
     case 0: model.decoder = dice.value_of<fb::Decoder>(); break;
     case 1: model.labels.assign(dice.below(8), "label"); break;
     case 2: (dice.one_in(2) ? model.score_threshold : model.overlap_threshold) = dice.real(); break;
     case 3: (dice.one_in(2) ? recipe.mean : recipe.std).assign(dice.below(5), dice.real()); break;
     case 4: (dice.one_in(2) ? recipe.fill : recipe.crop_fraction) = dice.real(); break;
+    case 5: model.head = any_head(dice); break;
+    case 6: model.head.reset(); break;
     default:
       recipe.fit = dice.value_of<fb::Fit>();
       recipe.anchor = dice.value_of<fb::Anchor>();

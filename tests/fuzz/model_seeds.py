@@ -88,7 +88,7 @@ def parse(graph: str) -> onnx.ModelProto:
 
 def graph_with(outputs: dict[str, str]) -> str:
     declared = ", ".join(f"float[] {name}" for name in outputs)
-    nodes = " ".join(f"{name} = Identity(w{shape})" for name, shape in outputs.items())
+    nodes = " ".join(f"{name} = Sigmoid(w{shape})" for name, shape in outputs.items())
     return f"(float[1,3,32,32] x) => ({declared}) {{ {nodes} }}"
 
 

@@ -5,7 +5,7 @@
 
 #include "apps/cli/compile_flags.h"
 #include "apps/cli/recipe.h"
-#include "apps/compiler/onnx/class_names.h"
+#include "apps/compiler/onnx/metadata.h"
 #include "apps/compiler/onnx/ops/einsum.h"
 #include "apps/io/labels.h"
 #include "apps/io/npy.h"

@@ -33,8 +33,12 @@ def compile_both(model: Path, folder: Path, frames: Path, *flags: object) -> tup
     plain, small = folder / "f32.pipit", folder / "int8.pipit"
     command = [BIN / "pipit", "compile", model, "--devices=cpu", *flags, "-o"]
     call(*command, plain)
-    note = call(*command, small, "--precision=int8", "--calibrate", frames).splitlines()[-2]
-    return plain, small, note
+    lines = call(*command, small, "--precision=int8", "--calibrate", frames).splitlines()
+    return (
+        plain,
+        small,
+        "\n     ".join(line for line in lines if "int8 " in line and "note" in line),
+    )
 
 
 def top_classes(model: Path, batches: np.ndarray) -> np.ndarray:
@@ -127,10 +131,7 @@ def check_yolox(folder: Path) -> Verdict:
     video = MEDIA / "people.mp4"
     source = CORPUS / "models/yolox_nano.onnx"
     plain, small, note = compile_both(source, folder, video, "--preset=yolox")
-    wanted, found = (
-        camera("detect", plain, video, "--threshold=0.5"),
-        camera("detect", small, video, "--threshold=0.3"),
-    )
+    wanted, found = (camera("detect", model, video) for model in (plain, small))
     recalled = [
         any(
             box["class"] == other["class"] and overlap(box["box"], other["box"]) >= 0.5

@@ -96,3 +96,35 @@ def test_what_cannot_be_calibrated(network, normal):
     assert "at least 4 frames" in network.fail(*compile_words(*INT8, "few.npy"))
     np.save(network.path / "other.npy", normal(16, 12, 12, 3))
     assert "no stack of input" in network.fail(*compile_words(*INT8, "other.npy"))
+
+
+def test_a_detector_keeps_its_weak_boxes(here, normal):
+    """The layer that gives the scores is harmful, but its error is nothing beside the boxes."""
+    spread, score_weights = normal(8, 3, 8, 8) / 7, normal(2, 8, 1, 1)
+    spread[0] *= 300
+    score_weights[:, 0] = 0
+    places = np.mgrid[4:64:8, 4:64:8].reshape(2, 64)
+    here.model(
+        """(float[1,3,64,64] x) => (float[] y) <int64[3] shape = {1, 2, 64}> {
+            features = Conv<strides = [8, 8]>(x, u) [score] map = Conv(features, v, bias)
+            logits = Reshape(map, shape) scores = Sigmoid(logits)
+            y = Concat<axis = 1>(boxes, scores) }""",
+        u=spread,
+        v=score_weights,
+        bias=np.float32([-1.6, -1.6]),
+        boxes=np.float32([np.vstack([places, np.full((2, 64), 8)])]),
+    )
+    frames = normal(32, 3, 64, 64)
+    np.save(here.path / "stack.npy", frames)
+
+    def passing_scores(*flags):
+        note = here.compile("--preset", "yolo", *flags)
+        return note, np.array([here.run(x[None])[0][0, 4:].max(0) > 0.25 for x in frames[3::4]])
+
+    _, expected = passing_scores()
+    note, found = passing_scores(*INT8, "stack.npy")
+    assert "int8 for 1 of 2 layers" in note
+    assert expected.sum() > 20
+    lost = (expected & ~found).sum()
+    assert lost <= 0.05 * expected.sum()
+    assert f"int8 loses {lost} of {expected.sum()} boxes" in note

@@ -72,18 +72,22 @@ TEST_CASE("nor does a step of training") {
 
 TEST_CASE("nor do frames and decoders") {
   const TestModel model(
-      "(float[1,3,64,64] x, float[6,3,8,8] w) => (float[] y) <int64[3] s = {1, 6, 64}> { c = "
-      "Conv<strides = [8, 8]>(x, w) y = Reshape(c, s) }",
-      {.vision = compiler::VisionOptions{.decoder = fb::Decoder::yolov8}});
+      R"((float[1,3,64,64] x, float[6,3,8,8] w) => (float[] y)
+         <int64[3] s = {1, 6, 64}, float[6,1] units = {64, 64, 64, 64, 1, 1}> {
+           c = Conv<strides = [8, 8]>(x, w)
+           rows = Reshape(c, s)
+           shares = Sigmoid(rows)
+           y = Mul(shares, units) })",
+      {.vision = compiler::VisionOptions{.std = {255}, .decoder = fb::Decoder::yolov8}});
   cli::Session session(model.load(), {.threads = 2, .kernels = {"simd"}});
   const std::vector<uint8_t> grey(size_t{640} * 480, 200);
   std::array<pipit_detection, 8> room{};
-  std::span<pipit_detection> boxes = room;
+  std::span<pipit_detection> boxes;
   pipit_frame_map map{};
   const int64_t before = allocations();
   cli::check(session.instance().set_frame({PIPIT_GREY, 640, 480, {grey.data()}}, map));
   session.run();
-  cli::check(session.instance().decode_boxes(map, boxes, {.score = -1e9F}));
+  cli::check(session.instance().decode_boxes(map, room, boxes, {.score = -1e9F}));
   const int64_t ours = allocations() - before;
   CHECK(ours == 0);
   CHECK_FALSE(boxes.empty());

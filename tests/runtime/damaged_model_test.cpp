@@ -4,7 +4,7 @@
 #include "pipit/pipit.hpp"
 #include "schema/file_header.h"
 #include "tests/support/made_steps.h"
-#include "vision/outputs.h"
+#include "vision/candidates.h"
 
 namespace pipit::test {
 namespace {
@@ -93,15 +93,11 @@ TEST_CASE("an unknown decoder, fit or anchor is refused") {
 
 TEST_CASE("a detector has at most 2^21 candidates") {
   const auto check_detector_of = [](int32_t boxes) {
-    EditableModel model = model_of(small_copy());
-    model.recipe = {{0}, {1}};
-    model.decoder = fb::Decoder::rows;
-    model.programs[0].inputs = {{"image", tensor_at(0, {1, 3, 8, 8})}};
-    model.programs[0].outputs = {{"boxes", tensor_at(0, {1, boxes, 6})}};
-    fit_regions(model);
-    const std::vector<std::byte> file = model.file();
-    const fb::Model& description = *fb::GetModel(file.data());
-    return vision::check_program(description, *description.programs()->Get(0), nullptr);
+    const std::array tensors{
+        pipit_tensor{.name = "boxes", .shape = {3, {1, boxes, 6}}, .bytes = size_t{24} * boxes}};
+    const vision::Outputs outputs({.batch = 1, .channels = 3, .height = 8, .width = 8}, tensors);
+    const vision::Meaning meaning{fb::Decoder::rows, usual_head(fb::Decoder::rows, outputs)};
+    return vision::Candidates().open(outputs, meaning, nullptr);
   };
   CHECK(check_detector_of(1 << 21) == PIPIT_OK);
   CHECK(check_detector_of((1 << 21) + 1) == PIPIT_UNSUPPORTED);

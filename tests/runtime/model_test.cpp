@@ -92,7 +92,7 @@ TEST_CASE("a newer file gets a message with both versions") {
   std::vector<std::byte> file = TestModel(perceptron).file();
   file[offsetof(FileHeader, version)] = std::byte{9};
   CHECK(load_message(file) ==
-        "the file has format version 9, and this release reads up to version 2");
+        "the file has format version 9, and this release reads up to version 3");
 }
 
 TEST_CASE("a model loads from the start of a longer partition, but not from a misaligned address") {

@@ -80,7 +80,7 @@ TEST_CASE("each op that takes indices fails on one that is out of range") {
   }
 }
 
-TEST_CASE("the decoders give only finite boxes for NaN and infinite outputs") {
+TEST_CASE("for NaN and infinite outputs, the decoders fail or give finite boxes") {
   using enum fb::Decoder;
   using Shapes = std::vector<Tensor>;
   const Shapes pair{tensor_at(0, {1, 21, 3}), tensor_at(1024, {1, 21, 4})};
@@ -106,10 +106,14 @@ TEST_CASE("the decoders give only finite boxes for NaN and infinite outputs") {
     for (size_t index = 0; index <= wild_reals.size(); ++index) {
       for (const pipit_tensor& output : session.outputs()) fill_wildly(output, index);
       std::array<pipit_detection, 8> room{};
-      std::span<pipit_detection> found = room;
-      REQUIRE(session.instance().decode_boxes({1, 1, 0, 0, {0, 0, 32, 32}}, found).ok());
-      for (const pipit_detection& box : found)
+      std::span<pipit_detection> found;
+      const Status status =
+          session.instance().decode_boxes({1, 1, 0, 0, {0, 0, 32, 32}}, room, found);
+      REQUIRE((status.ok() || status.code() == PIPIT_INVALID_INPUT));
+      for (const pipit_detection& box : found) {
         CHECK(std::isfinite(box.left + box.top + box.right + box.bottom));
+        CHECK((box.best.score >= 0 && box.best.score <= 1));
+      }
     }
   }
 }

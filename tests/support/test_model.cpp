@@ -93,7 +93,11 @@ double TestModel::error(const cli::RunSettings& settings) const {
   cli::check(session.instance().reset_state());
   session.run();
   if (const char* const folder = std::getenv("PIPIT_KEEP_MODELS")) keep(session, file_, folder);
-  return std::ranges::max(baseline.output_errors(session));
+  double worst = 0;
+  for (size_t index = 0; const pipit_tensor& output : session.outputs())
+    worst =
+        std::max(worst, cli::tensor_error(view_of(output), view_of(baseline.outputs()[index++])));
+  return worst;
 }
 
 void TestModel::expect(const Strings& expected_steps) const {

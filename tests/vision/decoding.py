@@ -37,7 +37,7 @@ class Decoder:
                 return from_grid(first[:, :4], self.grid), first[:, 4:5] * first[:, 5:]
             case "yunet":
                 classes, objects, boxes = (np.vstack(outputs[i : i + 3]) for i in (0, 3, 6))
-                return from_grid(boxes, self.grid), classes * objects
+                return from_grid(boxes, self.grid), np.sqrt(classes * objects)
             case "ssd":
                 return outputs[1] * self.size, first[:, 1:]
             case "rows":
@@ -61,12 +61,13 @@ class Decoder:
         return np.column_stack([boxes[order], best[order], scores[order].argmax(1)])
 
 
-def suppress(rows: np.ndarray, overlap: float) -> np.ndarray:
+def suppress(rows: np.ndarray, overlap: float, across_classes: bool = False) -> np.ndarray:
     kept = np.ones(len(rows), bool)
     areas = (rows[:, 2:4] - rows[:, :2]).prod(1)
     for index, row in enumerate(rows):
         sides = np.minimum(rows[:, 2:4], row[2:4]) - np.maximum(rows[:, :2], row[:2])
         shared = np.maximum(sides, 0).prod(1)
-        hidden = (shared > overlap * (areas + areas[index] - shared)) & (rows[:, 5] == row[5])
+        hidden = shared > overlap * (areas + areas[index] - shared)
+        hidden &= across_classes | (rows[:, 5] == row[5])
         kept[index + 1 :] &= ~(hidden[index + 1 :] & kept[index])
     return rows[kept]

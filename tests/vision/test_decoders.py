@@ -1,7 +1,6 @@
 import numpy as np
 import onnx
 import pytest
-from PIL import Image
 
 from tests.vision.decoding import STRIDES, Decoder, suppress
 from tests.vision.frames import take_frame
@@ -65,7 +64,7 @@ def test_boxes_of_each_family(here, family):
     here.compile("--preset", "yolo", *([] if is_picked else ["--decoder", family]))
     expected = Decoder(family, WIDTH, HEIGHT).ranked([y[1] for y in outputs.values()], 0.25)
     if family not in ("rows", "detr", "rtdetr"):
-        expected = suppress(expected, 0.45)
+        expected = suppress(expected, 0.7, across_classes=family == "yolox")
     # The frame is twice the input's size, less a border of 28 lines above and below.
     expected[:, :4] = np.clip(2 * (expected[:, :4] - [0, 28, 0, 28]), 0, [640, 400, 640, 400])
     frame = [np.zeros((400, 640), np.uint8)]
@@ -75,12 +74,6 @@ def test_boxes_of_each_family(here, family):
         )
         assert len(expected) > 7
         np.testing.assert_allclose(reply["boxes"], expected[:capacity], atol=1e-3)
-
-
-@pytest.fixture
-def photo(here):
-    Image.new("RGB", (8, 8)).save(here.path / "a.png")
-    return "a.png"
 
 
 @pytest.mark.parametrize(

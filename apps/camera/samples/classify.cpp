@@ -15,8 +15,8 @@ void classify(const Arguments& arguments) {
     pipeline.lap("inference");
 
     std::array<pipit_class, 5> room{};
-    std::span<pipit_class> best = room;
-    check(network.instance.decode_classes(map, best));
+    std::span<pipit_class> best;
+    check(network.instance.decode_classes(map, room, best));
     Findings findings{"classes"};
     for (const pipit_class& found : best) findings.classes.push_back(network.named(found));
     pipeline.lap("decoding");

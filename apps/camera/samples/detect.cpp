@@ -15,8 +15,8 @@ void detect(const Arguments& arguments) {
     pipeline.lap("inference");
 
     std::array<pipit_detection, most_objects> room;
-    std::span<pipit_detection> boxes = room;
-    check(network.instance.decode_boxes(map, boxes, arguments.thresholds));
+    std::span<pipit_detection> boxes;
+    check(network.instance.decode_boxes(map, room, boxes, arguments.thresholds));
     Findings findings{"detections"};
     for (const pipit_detection& box : boxes)
       findings.objects.push_back({box, network.label_of(box.best.index)});

@@ -22,12 +22,12 @@ pipit_region region_around(const pipit_detection& box, const pipit_frame& frame)
 
 Class classify_region(Network& classifier, const pipit_frame& frame, const pipit_region& region) {
   pipit_frame_map map{};
-  pipit_class best{};
-  std::span<pipit_class> room(&best, 1);
+  std::array<pipit_class, 1> room{};
+  std::span<pipit_class> best;
   check(classifier.instance.set_frame(frame, map, {.region = region}));
   check(classifier.instance.run());
-  check(classifier.instance.decode_classes(map, room));
-  return classifier.named(best);
+  check(classifier.instance.decode_classes(map, room, best));
+  return classifier.named(best[0]);
 }
 
 }  // namespace
@@ -40,10 +40,10 @@ void faces(const Arguments& arguments) {
   while (const pipit_frame* frame = pipeline.next()) {
     pipit_frame_map map{};
     std::array<pipit_detection, most_objects> room;
-    std::span<pipit_detection> boxes = room;
+    std::span<pipit_detection> boxes;
     check(detector.instance.set_frame(*frame, map));
     check(detector.instance.run());
-    check(detector.instance.decode_boxes(map, boxes, arguments.thresholds));
+    check(detector.instance.decode_boxes(map, room, boxes, arguments.thresholds));
     pipeline.lap("detecting");
 
     Findings findings{"detections"};

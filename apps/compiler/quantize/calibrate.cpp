@@ -5,36 +5,24 @@
 #include "apps/compiler/graph/copy.h"
 #include "apps/compiler/graph/refusal.h"
 #include "apps/compiler/quantize/statistics.h"
-#include "apps/compiler/quantize/trial.h"
+#include "apps/compiler/results.h"
+#include "apps/compiler/trial.h"
 
 namespace pipit::compiler {
 namespace {
 
 /// Samples with the float model's answers.
 struct Exam {
+  const Comparison& comparison;
   std::vector<const Sample*> samples;
-  std::vector<std::vector<std::vector<float>>> answers;
+  std::vector<Results> answers;
 
-  /// Of the worst output, over all samples.
-  double error_of(Trial trial) const {
-    std::vector<double> differences(answers[0].size()), sizes(differences.size());
-    for (size_t index = 0; index < samples.size(); ++index) {
-      for (size_t output = 0; const Constant& result : trial.run(*samples[index])) {
-        for (size_t at = 0; const float got : result.values<float>()) {
-          const double right = answers[index][output][at++];
-          if (got != right) differences[output] += (got - right) * (got - right);
-          if (std::isfinite(right)) sizes[output] += right * right;
-        }
-        ++output;
-      }
-    }
-    double worst = 0;
-    for (size_t output = 0; output < sizes.size(); ++output) {
-      const double error =
-          differences[output] == 0 ? 0 : std::sqrt(differences[output] / sizes[output]);
-      worst = std::isnan(error) ? INFINITY : std::max(worst, error);
-    }
-    return worst;
+  /// Over all samples.
+  Errors errors_of(Trial trial) const {
+    Errors errors;
+    for (size_t index = 0; index < samples.size(); ++index)
+      comparison.add(trial.run(*samples[index]), answers[index].tensors(), errors);
+    return errors;
   }
 };
 
@@ -53,8 +41,8 @@ double work_of(std::span<const Layer> layers) {
 
 class Calibrator {
  public:
-  Calibrator(const Graph& graph, const CalibrationOptions& options)
-      : graph_(graph), options_(options), layers_(layers_of(graph)) {
+  Calibrator(const Graph& graph, const Comparison& comparison, const CalibrationOptions& options)
+      : graph_(graph), comparison_(comparison), options_(options), layers_(layers_of(graph)) {
     require(options.samples.size() >= 4, "calibration needs at least 4 frames, and was given {}",
             options.samples.size());
     const Status status = context_.create_cpu();
@@ -67,15 +55,15 @@ class Calibrator {
     observe();
     rank_by_harm();
     const size_t count = most_layers_within(options_.max_error);
-    const double error =
-        exam_on(held_back_, held_back_.size()).error_of(trial_of(first_layers(count)));
+    const Errors errors =
+        exam_on(held_back_, held_back_.size()).errors_of(trial_of(first_layers(count)));
     const double work = work_of(std::span(ranked_).first(count)), all_work = work_of(layers_);
     notes.push_back(
         fmt::format("int8 for {} of {} layers, with {:.0f}% of their work; the error is {:.4f} on "
-                    "{} frames that "
-                    "were kept back, and --max-error is {}",
-                    count, layers_.size(), 100 * work / std::max(all_work, 1.0), error,
+                    "{} frames that were kept back, and --max-error is {}",
+                    count, layers_.size(), 100 * work / std::max(all_work, 1.0), errors.worst(),
                     held_back_.size(), options_.max_error));
+    if (errors.boxes) notes.push_back("on those frames, int8 " + errors.boxes->describe());
     return first_layers(count);
   }
 
@@ -84,14 +72,12 @@ class Calibrator {
 
   /// On up to `most` of `samples`, evenly spaced.
   Exam exam_on(const std::vector<const Sample*>& samples, size_t most) const {
-    Exam exam;
+    Exam exam{comparison_};
     Trial plain = trial_of({});
     const size_t count = std::min(most, samples.size());
     for (size_t index = 0; index < count; ++index) {
-      auto& answer = exam.answers.emplace_back();
-      for (const Constant& output :
-           plain.run(*exam.samples.emplace_back(samples[index * samples.size() / count])))
-        answer.push_back(output.values<float>());
+      exam.samples.push_back(samples[index * samples.size() / count]);
+      exam.answers.emplace_back(plain.run(*exam.samples.back()));
     }
     return exam;
   }
@@ -109,11 +95,12 @@ class Calibrator {
     int done = 0;
     for (const auto pass : {&Statistics::span, &Statistics::count}) {
       for (const Sample* sample : seen_) {
-        const std::vector<Constant> outputs = trial.run(*sample);
+        const std::vector<pipit_tensor> outputs = trial.run(*sample);
         for (size_t index = 0; index < layers_.size(); ++index) {
-          const std::span bytes = outputs[graph_.outputs.size() + index].bytes();
-          (statistics[index].*
-           pass)({reinterpret_cast<const float*>(bytes.data()), bytes.size() / sizeof(float)});
+          const pipit_tensor& input = outputs[graph_.outputs.size() + index];
+          const std::span values(static_cast<const float*>(input.data),
+                                 input.bytes / sizeof(float));
+          (statistics[index].*pass)(values);
         }
         options_.progress("measuring ranges", ++done, static_cast<int>(2 * seen_.size()));
       }
@@ -140,7 +127,8 @@ class Calibrator {
     for (std::span<const Layer> left = ranked_; !left.empty();) {
       const std::span tried = left.first(std::min(layers_per_trial(), left.size()));
       left = left.subspan(tried.size());
-      const double harm = exam.error_of(trial_of(recipe_for(tried)));
+      // A count of boxes moves in steps that are too coarse to rank single layers by.
+      const double harm = exam.errors_of(trial_of(recipe_for(tried))).worst_part();
       // A small layer's weights take longer to fetch than to multiply.
       double time = work_of(tried);
       for (const Layer& layer : tried)
@@ -167,13 +155,14 @@ class Calibrator {
     const auto rounds = static_cast<int>(std::bit_width(ranked_.size())) + 1;
     int round = 0;
     for (size_t count = ranked_.size(); bad - good > 1; count = (good + bad) / 2) {
-      (exam.error_of(trial_of(first_layers(count))) <= max_error ? good : bad) = count;
+      (exam.errors_of(trial_of(first_layers(count))).worst() <= max_error ? good : bad) = count;
       options_.progress("choosing layers", bad - good > 1 ? ++round : rounds, rounds);
     }
     return good;
   }
 
   const Graph& graph_;
+  const Comparison& comparison_;
   const CalibrationOptions& options_;
   const std::vector<Layer> layers_;
   Context context_;
@@ -184,9 +173,9 @@ class Calibrator {
 
 }  // namespace
 
-Recipe calibrate(const Graph& graph, const CalibrationOptions& options,
-                 std::vector<std::string>& notes) {
-  return Calibrator(graph, options).run(notes);
+Recipe calibrate(const Graph& graph, const Comparison& comparison,
+                 const CalibrationOptions& options, std::vector<std::string>& notes) {
+  return Calibrator(graph, comparison, options).run(notes);
 }
 
 }  // namespace pipit::compiler

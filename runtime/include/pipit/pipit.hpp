@@ -187,20 +187,22 @@ class Instance {
                    const pipit_frame_options& options = {}) {
     return Status::of(pipit_set_frame, instance_.get(), &frame, &options, &map);
   }
-  /// These two cut `room` down to what they found.
-  Status decode_classes(const pipit_frame_map& map, std::span<pipit_class>& room) const {
+  /// These two write into `room`, and set `found` to the part of it that they have filled.
+  Status decode_classes(const pipit_frame_map& map, std::span<pipit_class> room,
+                        std::span<pipit_class>& found) const {
     size_t count = 0;
     const Status status =
         Status::of(pipit_decode_classes, get(), &map, room.data(), room.size(), &count);
-    room = room.first(count);
+    found = room.first(count);
     return status;
   }
-  Status decode_boxes(const pipit_frame_map& map, std::span<pipit_detection>& room,
+  Status decode_boxes(const pipit_frame_map& map, std::span<pipit_detection> room,
+                      std::span<pipit_detection>& found,
                       const pipit_thresholds& thresholds = {}) const {
     size_t count = 0;
     const Status status =
         Status::of(pipit_decode_boxes, get(), &map, &thresholds, room.data(), room.size(), &count);
-    room = room.first(count);
+    found = room.first(count);
     return status;
   }
   Status decode_mask(const pipit_frame_map& map, std::span<uint8_t> classes,

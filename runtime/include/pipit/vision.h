@@ -68,7 +68,10 @@ pipit_status pipit_set_frame(pipit_instance* instance, const pipit_frame* frame,
                              const pipit_frame_options* options, pipit_frame_map* map,
                              pipit_error* error);
 
-/* ---- Decoders. Each reads the outputs' `data` after a run, for the slot that `map` names. ---- */
+/* ---- Decoders ----
+ * Each reads the outputs' `data` after a run, for the slot that `map` names. The compiler has
+ * settled what those mean. A value that cannot be right, such as a NaN or a probability outside 0
+ * to 1, gives PIPIT_INVALID_INPUT. */
 
 typedef enum pipit_task {
   PIPIT_TASK_UNKNOWN, /* the file names no decoder */
@@ -86,8 +89,8 @@ typedef struct pipit_class {
   float score;
 } pipit_class;
 
-/* The most likely classes, best first. Scores that are not yet probabilities go through a softmax.
- */
+/* The most likely classes, best first. Logits go through a softmax, and a lone one through a
+ * sigmoid. */
 pipit_status pipit_decode_classes(const pipit_instance* instance, const pipit_frame_map* map,
                                   pipit_class* classes, size_t capacity, size_t* count,
                                   pipit_error* error);
@@ -105,7 +108,8 @@ typedef struct pipit_detection {
 /* A 0 takes the model file's own. */
 typedef struct pipit_thresholds {
   float score;
-  /* Of two boxes of one class whose intersection over union is above this, the better one stays. */
+  /* Of two boxes of one class whose intersection over union is above this, the better one stays.
+   * For YOLOX, their classes may differ. */
   float overlap;
 } pipit_thresholds;
 
@@ -121,8 +125,7 @@ typedef struct pipit_mask {
 } pipit_mask;
 
 /* Writes each pixel's best class, line by line. With null `classes` it gives the size alone. An
- * output with one channel is a probability, and class 1 is where that passes the score threshold.
- */
+ * output with one channel gives class 1 where its probability passes the score threshold. */
 pipit_status pipit_decode_mask(const pipit_instance* instance, const pipit_frame_map* map,
                                uint8_t* classes, size_t capacity, pipit_mask* mask,
                                pipit_error* error);

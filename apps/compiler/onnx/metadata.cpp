@@ -1,4 +1,4 @@
-#include "apps/compiler/onnx/class_names.h"
+#include "apps/compiler/onnx/metadata.h"
 
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_replace.h>
@@ -11,15 +11,18 @@
 
 namespace pipit::compiler {
 
+std::string metadata_of(const OnnxModel& model, std::string_view key) {
+  for (const auto& entry : model.proto().metadata_props()) {
+    if (entry.key() == key) return entry.value();
+  }
+  return {};
+}
+
 std::vector<std::string> class_names_of(const OnnxModel& model) {
-  const auto& entries = model.proto().metadata_props();
-  const auto entry =
-      std::ranges::find_if(entries, [](const auto& property) { return property.key() == "names"; });
-  if (entry == entries.end()) return {};
   // Bounded, since the matcher takes stack for each character.
   static const std::regex item(
       R"(\s{0,64}[,\[{]\s{0,64}(?:["']?(\d{1,9})["']?: ?)?(["'])((?:\\.|(?!\2)[^\\]){0,400})\2)");
-  const std::string& text = entry->value();
+  const std::string text = metadata_of(model, "names");
   std::vector<std::string> names;
   bool is_readable = true;
   auto rest = text.begin();
