@@ -7,8 +7,8 @@ const OpImporter* find_importer(std::string_view op) {
     OpTable rows;
     for (const auto add_family :
          {add_constant_ops, add_elementwise_ops, add_shape_ops, add_indexing_ops, add_reduction_ops,
-          add_normalization_ops, add_matrix_ops, add_window_ops, add_resize_ops, add_recurrent_ops,
-          add_quantization_ops, add_quantized_layers, add_sequence_ops}) {
+          add_normalization_ops, add_matrix_ops, add_attention_ops, add_window_ops, add_resize_ops,
+          add_recurrent_ops, add_quantization_ops, add_quantized_layers, add_sequence_ops}) {
       add_family(rows);
     }
     return rows;

@@ -41,6 +41,7 @@ void add_indexing_ops(OpTable& table);
 void add_reduction_ops(OpTable& table);
 void add_normalization_ops(OpTable& table);
 void add_matrix_ops(OpTable& table);
+void add_attention_ops(OpTable& table);
 void add_window_ops(OpTable& table);
 void add_resize_ops(OpTable& table);
 void add_recurrent_ops(OpTable& table);
