@@ -134,3 +134,35 @@ def test_a_range_may_be_longer_than_its_type_can_count(here):
 def test_what_the_specification_forbids_is_not_guessed_at(here, opset, nodes, cause):
     here.model(f"(float[2,2,2] x) => (float[] y) <float w = {{0}}> {{ {nodes} }}", opset)
     assert cause in here.fail(*COMPILE)
+
+
+@pytest.mark.parametrize(
+    ("opset", "attributes", "alpha", "beta"),
+    [
+        (28, "", 25 / 46, 21 / 46),
+        (29, "", 0.54, 0.46),
+        (29, "<alpha = 0.7, beta = 0.2>", 0.7, 0.2),
+    ],
+)
+def test_a_window_has_the_coefficients_of_its_opset(here, opset, attributes, alpha, beta):
+    nodes = f"w = HammingWindow{attributes}(n) y = Mul(x, w)"
+    here.model(f"(float[4] x) => (float[] y) <int64 n = {{4}}> {{ {nodes} }}", opset=opset)
+    window = alpha - beta * np.cos(np.pi / 2 * np.arange(4))
+    np.testing.assert_allclose(result_of(here, X), X * window, rtol=1e-6)
+
+
+def test_no_function_body_serves_an_opset_that_onnx_does_not_define(here):
+    newest = onnx.defs.onnx_opset_version()
+    graph = "(float[4] x) => (float[] y) { y = Selu<alpha = 2.0, gamma = 1.0>(x) }"
+    here.model(graph, opset=newest + 1)
+    assert f"export the model with opset {newest} or lower" in here.fail(*COMPILE)
+    here.model(graph, opset=newest)
+    np.testing.assert_allclose(result_of(here, X), np.where(X > 0, X, 2 * np.expm1(X)), rtol=1e-6)
+
+
+@pytest.mark.parametrize("domain", ["ai.onnx", "ai.onnx.ml", "com.microsoft"])
+def test_an_unknown_opset_of_any_domain_is_refused(here, domain):
+    model = here.model("(float[4] x) => (float[] y) { y = Relu(x) }")
+    model.opset_import.append(helper.make_opsetid(domain, 30))
+    save(here, model)
+    assert "export the model with opset" in here.fail(*COMPILE)

@@ -6,7 +6,8 @@
 
 namespace pipit::compiler {
 
-/// The newest opset whose changes the importer follows.
+/// The newest opset whose changes the ops of ops/table.h follow. Every other op comes from the
+/// linked ONNX library, and only in the opsets that it defines.
 inline constexpr int newest_opset = 29;
 
 struct NamedTensor {

@@ -7,6 +7,12 @@
 
 namespace pipit::compiler {
 
+std::optional<int> newest_defined_opset(const std::string& domain) {
+  const auto& ranges = onnx::OpSchemaRegistry::DomainToVersionRange::Instance().Map();
+  const auto found = ranges.find(domain);
+  return found == ranges.end() ? std::nullopt : std::optional(found->second.second);
+}
+
 bool has_standard_function(const std::string& op, int opset) {
   // The bodies of these need random numbers or loops, and naming those would only confuse.
   if (op == "Bernoulli" || op == "SequenceMap" || op == "LinearAttention") return false;
@@ -16,6 +22,12 @@ bool has_standard_function(const std::string& op, int opset) {
 
 onnx::FunctionProto standard_function(const onnx::NodeProto& node, const AttributeMap& attributes,
                                       const std::vector<Entry>& inputs, int opset) {
+  // The registry would answer with the body and the defaults of an older opset.
+  if (const int newest = newest_defined_opset(onnx::ONNX_DOMAIN).value(); opset > newest) {
+    throw Refusal(fmt::format("its definition is known up to opset {}, and the model has opset {}",
+                              newest, opset),
+                  fmt::format("export the model with opset {} or lower", newest));
+  }
   const onnx::OpSchema& schema = *onnx::OpSchemaRegistry::Schema(node.op_type(), opset);
   onnx::NodeProto call = node;
   call.clear_attribute();

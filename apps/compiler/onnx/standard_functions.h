@@ -1,4 +1,4 @@
-// Ops that ONNX itself defines in terms of simpler ones, such as Attention.
+// Ops that ONNX itself defines in terms of simpler ones, such as RotaryEmbedding.
 #pragma once
 
 #include <onnx/onnx_pb.h>
@@ -6,6 +6,9 @@
 #include "apps/compiler/onnx/scope.h"
 
 namespace pipit::compiler {
+
+/// The newest opset of `domain` that the linked ONNX library defines, if it knows that domain.
+std::optional<int> newest_defined_opset(const std::string& domain);
 
 bool has_standard_function(const std::string& op, int opset);
 

@@ -49,6 +49,20 @@ Refusal unsupported(const onnx::NodeProto& proto, const std::vector<Entry>& inpu
       cuts.empty() ? "" : "cut the graph before it:" + cuts);
 }
 
+/// Nothing for a domain of the model's own functions, or of ops that are refused one by one.
+std::optional<int> newest_opset_of(const std::string& domain) {
+  if (is_default_domain(domain)) return newest_opset;
+  return domain == "com.microsoft" ? 1 : newest_defined_opset(domain);
+}
+
+void check_opset(const onnx::OperatorSetIdProto& opset) {
+  const std::optional<int> newest = newest_opset_of(opset.domain());
+  if (!newest || (opset.version() >= 1 && opset.version() <= *newest)) return;
+  const std::string domain = is_default_domain(opset.domain()) ? "" : " of " + opset.domain();
+  refuse("opset {0}{1} is not supported; export the model with opset {2}{1} or lower",
+         opset.version(), domain, *newest);
+}
+
 }  // namespace
 
 Walker::Walker(const OnnxModel& model, Graph& graph, ProblemList& problems,
@@ -229,10 +243,9 @@ int default_opset(const google::protobuf::RepeatedPtrField<onnx::OperatorSetIdPr
                   int fallback) {
   int highest = 0;
   for (const onnx::OperatorSetIdProto& opset : imports) {
-    if (!is_default_domain(opset.domain())) continue;
-    require(opset.version() >= 1 && opset.version() <= newest_opset,
-            "opset {} is not supported; the newest is {}", opset.version(), newest_opset);
-    highest = std::max(highest, static_cast<int>(opset.version()));
+    check_opset(opset);
+    if (is_default_domain(opset.domain()))
+      highest = std::max(highest, static_cast<int>(opset.version()));
   }
   return highest > 0 ? highest : fallback;
 }

@@ -43,7 +43,8 @@ class Walker {
 
 void add_initializers(const onnx::GraphProto& graph, Scope& scope);
 
-/// The highest version of the default domain among `imports`, or else `fallback`.
+/// The highest version of the default domain among `imports`, or else `fallback`. Refuses a
+/// version of any domain that is newer than the importer knows.
 int default_opset(const google::protobuf::RepeatedPtrField<onnx::OperatorSetIdProto>& imports,
                   int fallback);
 

@@ -55,7 +55,7 @@ TEST_CASE("what is not understood is refused, never passed over") {
   CHECK(refusal("a = Relu(y) y = Relu(a)") == Contains("cycle"));
   CHECK(refusal("t = Abs(s) y = Reshape(x, t)") == Contains("--constant s=VALUE"));
   CHECK(refusal_of("(float[4] x) => (float[] y) { y = Relu(x) }", {}, 99) ==
-        "opset 99 is not supported; the newest is 29");
+        "opset 99 is not supported; export the model with opset 29 or lower");
 }
 
 TEST_CASE("nodes need not be sorted") {

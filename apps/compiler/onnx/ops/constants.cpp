@@ -1,5 +1,6 @@
 // Ops whose results are known at compile time.
 #include <cmath>
+#include <numbers>
 
 #include "apps/compiler/onnx/ops/table.h"
 
@@ -48,6 +49,24 @@ Value import_range(OnnxNode& node) {
   return cast(iota(static_cast<int64_t>(count)), start.type()) * delta + start;
 }
 
+/// The window w[n] = sum over k of weights[k] * cos(2 pi k n / period).
+Entry cosine_window(OnnxNode& node, std::initializer_list<double> weights) {
+  const int64_t size = node.constant_integer(0);
+  require(size >= 0, "its size is {}", size);
+  const auto period = static_cast<double>(node.flag("periodic", true) ? size : size - 1);
+  const Value angles = cast(iota(size), DataType::f64) * (2 * std::numbers::pi / period);
+  Value window = broadcast(scalar_of(0, DataType::f64), {size});
+  for (double k = 0; const double weight : weights)
+    window = window + apply(Function::cos, angles * k++) * weight;
+  const int64_t type = node.integer("output_datatype", to_onnx_type(DataType::f32));
+  return Entry::of(cast(window, from_onnx_type(type)));
+}
+
+Entry import_hamming_window(OnnxNode& node) {
+  if (node.opset() < 29) return cosine_window(node, {25.0 / 46, -21.0 / 46});
+  return cosine_window(node, {node.real("alpha", 0.54F), -node.real("beta", 0.46F)});
+}
+
 /// For each element of a matrix, how far it lies above the diagonal `shift`.
 Value height_above_diagonal(const Value& matrices, const Value& shift) {
   return iota(matrices.extent(-1)) - unsqueeze(iota(matrices.extent(-2)), 1) - reshape(shift, {});
@@ -78,6 +97,10 @@ void add_constant_ops(OpTable& table) {
   table.add("Size",
             [](OnnxNode& node) { return reshape(integers({node.input(0).elements()}), {}); });
   table.add("Range", import_range);
+  table.add("HammingWindow", import_hamming_window);
+  table.add("HannWindow", [](OnnxNode& node) { return cosine_window(node, {0.5, -0.5}); });
+  table.add("BlackmanWindow",
+            [](OnnxNode& node) { return cosine_window(node, {0.42, -0.5, 0.08}); });
   table.add("EyeLike", import_eye_like);
   table.add("Trilu", import_trilu);
 }
