@@ -1,12 +1,15 @@
-// Winograd's transforms, for the points 0, 1 and -1; with m = 4 also 2 and -2; and with m = 6 also
-// 1/2 and -1/2. Included by routines.cpp only.
+// Winograd's transforms for F(m, 3). Included by routines.cpp only.
+//
+// Besides 0 and infinity, F(2) evaluates at the points ±1, F(4) at ±3/2 and ±2/3, and F(6) at ±1,
+// ±2 and ±1/2. The points decide the rounding error: those of F(4) give half that of the usual ±1
+// and ±2. The comments below take the finite points as the roots of a polynomial P.
 
 template <int Size>
 using Line = std::array<Vector, Size>;
 
 HWY_INLINE Vector plus(Vector x, float factor, Vector y) { return hn::MulAdd(splat(factor), y, x); }
 
-/// A line of a filter at each point.
+/// A line of a filter at each point p, divided by P'(p).
 template <int M>
 HWY_INLINE Line<M + 2> weigh(const Line<3>& g) {
   const auto at = [&](float point, float scale) PIPIT_INLINE_LAMBDA {
@@ -15,8 +18,11 @@ HWY_INLINE Line<M + 2> weigh(const Line<3>& g) {
   if constexpr (M == 2) {
     return {g[0], at(1, 0.5F), at(-1, 0.5F), g[2]};
   } else if constexpr (M == 4) {
-    return {at(0, 0.25F),     at(1, -1.0F / 6),  at(-1, -1.0F / 6),
-            at(2, 1.0F / 24), at(-2, 1.0F / 24), g[2]};
+    // The values at ±2/3 are also multiplied by (2/3)^3, which makes every factor of `collect`
+    // exact in binary.
+    constexpr float outer = 8.0F / 65, inner = -12.0F / 65;
+    return {g[0], at(1.5F, outer), at(-1.5F, outer), at(2.0F / 3, inner), at(-2.0F / 3, inner),
+            g[2]};
   } else {
     return {g[0],
             at(1, -2.0F / 9),
@@ -29,15 +35,18 @@ HWY_INLINE Line<M + 2> weigh(const Line<3>& g) {
   }
 }
 
+/// The transform of a line of the input. For a point p, its factors are the coefficients of
+/// P(x) / (x - p), and for infinity those of P.
 HWY_INLINE Line<4> spread(const Line<4>& d) {
   return {d[0] - d[2], d[1] + d[2], d[2] - d[1], d[1] - d[3]};
 }
 
 HWY_INLINE Line<6> spread(const Line<6>& d) {
-  const Vector even_1 = plus(d[4], -4, d[2]), odd_1 = plus(d[3], -4, d[1]);
-  const Vector even_2 = d[4] - d[2], odd_2 = d[3] - d[1];
-  return {plus(even_2, 4, d[0] - d[2]), even_1 + odd_1,          even_1 - odd_1,
-          plus(even_2, 2, odd_2),       plus(even_2, -2, odd_2), plus(d[5] - d[3], -4, odd_2)};
+  const Vector even_1 = plus(d[4], -4.0F / 9, d[2]), odd_1 = plus(d[3], -4.0F / 9, d[1]);
+  const Vector even_2 = plus(d[4], -2.25F, d[2]), odd_2 = plus(d[3], -2.25F, d[1]);
+  return {plus(d[0] + d[4], -97.0F / 36, d[2]), plus(even_1, 1.5F, odd_1),
+          plus(even_1, -1.5F, odd_1),           plus(even_2, 2.0F / 3, odd_2),
+          plus(even_2, -2.0F / 3, odd_2),       plus(d[1] + d[5], -97.0F / 36, d[3])};
 }
 
 HWY_INLINE Line<8> spread(const Line<8>& d) {
@@ -56,12 +65,13 @@ HWY_INLINE Line<8> spread(const Line<8>& d) {
           plus(d[7] - d[1], 5.25F, d[3] - d[5])};
 }
 
+/// The transform back to a line of pixels. Pixel k weighs the sum at each point p by p^k.
 HWY_INLINE Line<2> collect(const Line<4>& s) { return {s[0] + s[1] + s[2], s[1] - s[2] - s[3]}; }
 
 HWY_INLINE Line<4> collect(const Line<6>& s) {
   const Vector even_1 = s[1] + s[2], odd_1 = s[1] - s[2], even_2 = s[3] + s[4], odd_2 = s[3] - s[4];
-  return {s[0] + even_1 + even_2, plus(odd_1, 2, odd_2), plus(even_1, 4, even_2),
-          plus(odd_1 + s[5], 8, odd_2)};
+  return {plus(s[0] + even_1, 3.375F, even_2), plus(odd_1 * splat(1.5F), 2.25F, odd_2),
+          plus(even_1 * splat(2.25F), 1.5F, even_2), plus(odd_2 + s[5], 3.375F, odd_1)};
 }
 
 HWY_INLINE Line<6> collect(const Line<8>& s) {
