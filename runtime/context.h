@@ -8,6 +8,7 @@
 
 namespace pipit {
 class Executor;
+enum class Denormals : bool { flushed, kept };
 /// What the simd kernels have code for. Other CPUs get portable code in the shape of NEON's.
 enum class InstructionSet { sse2, avx2, avx512, avx512_vnni, avx512_bf16, neon };
 inline constexpr std::array instruction_sets{
@@ -43,6 +44,15 @@ struct pipit_context {  // NOLINT(readability-identifier-naming): the C API's na
   virtual void begin_turn() = 0;
   virtual void end_turn() = 0;
 
+  /// A turn may start out flushing denormal numbers to zero. This stops that for the rest of the
+  /// turn, on every thread.
+  virtual void keep_denormals() {}
+  /// What the turns that run the model's programs for `device` are to do with denormal numbers.
+  virtual pipit::Denormals denormals_for(const pipit_model& /*model*/,
+                                         pipit::Device /*device*/) const {
+    return pipit::Denormals::kept;
+  }
+
   /// A device with memory of its own gives each instance an executor, made in the instance's block.
   virtual size_t executor_bytes() const { return 0; }
   virtual pipit::Executor* make_executor(void* /*memory*/) { return nullptr; }
@@ -61,8 +71,9 @@ struct pipit_context {  // NOLINT(readability-identifier-naming): the C API's na
     run_tasks(count, task, &function);
   }
 
-  /// Instances and contexts that depend on this one.
-  std::atomic<int> users = 0;
+  /// Its creator, and the instances and contexts that depend on it. Each lets go of it with
+  /// pipit_context_release.
+  std::atomic<int> holders = 1;
 
  protected:
   explicit pipit_context(Kind kind) : kind_(kind) {}
@@ -80,6 +91,9 @@ using DeviceContext = ::pipit_context;
 class Turn {
  public:
   explicit Turn(DeviceContext& context) : context_(context) { context_.begin_turn(); }
+  Turn(DeviceContext& context, Denormals denormals) : Turn(context) {
+    if (denormals == Denormals::kept) context_.keep_denormals();
+  }
   Turn(const Turn&) = delete;
   Turn& operator=(const Turn&) = delete;
   ~Turn() { context_.end_turn(); }

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <memory>
 #include <optional>
+#include <utility>
 
 #include "runtime/chain.h"
 #include "runtime/error.h"
@@ -14,6 +15,19 @@
 
 namespace pipit {
 namespace {
+
+/// Each layer amplifies the errors of those before it. Most of a ResNet-101's error comes from its
+/// first two stages, which have at least this many convolutions after them.
+constexpr int sensitive_depth = 80;
+
+bool is_sensitive(const fb::Program& program, int index) {
+  const auto& steps = *program.steps();
+  if (steps.Get(index)->op() != Op::convolution) return false;
+  int depth = 0;
+  while (++index < size_of(&steps) && depth < sensitive_depth)
+    depth += steps.Get(index)->op() == Op::convolution ? 1 : 0;
+  return depth == sensitive_depth;
+}
 
 /// Lays an instance out in a block, or only counts the bytes when there is no block. One walk does
 /// both, so that they cannot disagree.
@@ -27,9 +41,12 @@ class Assembler {
         options_(options),
         block_(block),
         error_(error),
-        regions_(constant_regions(model)) {}
+        regions_(constant_regions(model)),
+        denormals_(options.context->denormals_for(model, device_)) {}
 
   pipit_status assemble() {
+    // Kernels look at constants when they plan and pack, so the mode holds from here on.
+    if (denormals_ == Denormals::kept) options_.context->keep_denormals();
     PIPIT_TRY(place_regions());
     for (int index = 0; index < size_of(model_.programs()); ++index) {
       if (is_for_device(program(index))) PIPIT_TRY(bind_program(index));
@@ -101,8 +118,13 @@ class Assembler {
     if (self.empty()) return PIPIT_OK;
 
     instance_ = self.data();
-    *instance_ = {&model_,          options_.context, programs,
-                  &programs[first], regions_,         options_.context->make_executor(executor)};
+    instance_->model = &model_;
+    instance_->context = options_.context;
+    instance_->programs = programs;
+    instance_->selected = &programs[first];
+    instance_->regions = regions_;
+    instance_->executor = options_.context->make_executor(executor);
+    instance_->denormals = denormals_;
     if (!has_executor()) {
       std::memset(regions_[Storage::state], 0, sizes[Storage::state]);
       return PIPIT_OK;
@@ -148,7 +170,7 @@ class Assembler {
     Chain chain;
     for (int index = first; index < first + count; ++index) {
       const fb::Step& entry = *description.steps()->Get(index);
-      const Step step = decode(description, entry);
+      const Step step = decode(description, index);
       Choice choice;
       if (step.output().elements() == 0 ||
           choose_kernel(step, entry, options_, choice, nullptr) != PIPIT_OK ||
@@ -171,13 +193,15 @@ class Assembler {
     steps.back().chain = &chain;
   }
 
-  Step decode(const fb::Program& description, const fb::Step& entry) const {
-    return simplified(decode_step(description, entry, regions_));
+  Step decode(const fb::Program& description, int index) const {
+    Step step = simplified(decode_step(description, *description.steps()->Get(index), regions_));
+    step.is_sensitive = is_sensitive(description, index);
+    return step;
   }
 
   pipit_status bind_step(int home, int index, bool is_chained, BoundStep* bound) {
     const fb::Step& entry = *program(home).steps()->Get(index);
-    const Step step = decode(program(home), entry);
+    const Step step = decode(program(home), index);
     if (step.output().elements() == 0) {
       return fail(error_, PIPIT_INVALID_MODEL, "step \"", name_of(entry), "\" computes nothing");
     }
@@ -241,7 +265,7 @@ class Assembler {
       const int home = link->twin_program(), index = link->twin_step();
       if (home < 0) break;
       link = program(home).steps()->Get(index);
-      const Step twin = decode(program(home), *link);
+      const Step twin = decode(program(home), index);
       Choice other;
       if (choose_kernel(twin, *link, options_, other, nullptr) == PIPIT_OK &&
           other.kernel == choice.kernel && other.offer.packed_bytes == choice.offer.packed_bytes &&
@@ -261,6 +285,7 @@ class Assembler {
   std::span<std::byte> block_;
   pipit_error* error_;
   Regions regions_;
+  Denormals denormals_;
   pipit_memory memory_{};
   size_t largest_scratch_ = 0;
   pipit_instance* instance_ = nullptr;
@@ -274,6 +299,18 @@ void release(pipit_instance& instance) {
         step.kernel->release(step.state);
     }
   }
+}
+
+/// Keeps alive what a new instance reads, until pipit_instance_destroy.
+void hold_sources(pipit_instance& instance, const pipit_model& model,
+                  const pipit_instance* weights_of) {
+  ++instance.context->holders;
+  instance.held_model = model;
+  if (model.add_holders != nullptr) model.add_holders(model.bytes, 1);
+  // A block that is the caller's cannot be held, but the weights may come from further back.
+  if (weights_of != nullptr && weights_of->free_block == nullptr) weights_of = weights_of->lender;
+  instance.lender = const_cast<pipit_instance*>(weights_of);
+  if (instance.lender != nullptr) ++instance.lender->holders;
 }
 
 pipit_status check_arguments(const pipit_model* model, const pipit_instance_options* options,
@@ -318,8 +355,8 @@ pipit_status create_instance(const pipit_model* model, const pipit_instance_opti
                       error);
   const pipit_status status = assembler.assemble();
   if (status == PIPIT_OK) {
-    ++options->context->users;
     *instance = assembler.instance();
+    hold_sources(**instance, *model, options->weights_of);
   } else if (assembler.instance() != nullptr) {
     release(*assembler.instance());
   }
@@ -342,10 +379,14 @@ pipit_status pipit_instance_create(const pipit_model* model, const pipit_instanc
 }
 
 void pipit_instance_destroy(pipit_instance* instance) {
-  if (instance == nullptr) return;
-  {
-    const Turn turn(*instance->context);
-    release(*instance);
+  while (instance != nullptr && --instance->holders == 0) {
+    {
+      const Turn turn(*instance->context);
+      release(*instance);
+    }
+    pipit_context_release(instance->context);
+    pipit_model_close(&instance->held_model);
+    pipit_instance* const ended = std::exchange(instance, instance->lender);
+    if (ended->free_block != nullptr) ended->free_block(ended);
   }
-  --instance->context->users;
 }

@@ -50,6 +50,16 @@ struct pipit_instance {  // NOLINT(readability-identifier-naming): the C API's n
   std::byte* scratch = nullptr;
   /// Null on the CPU.
   pipit::ConvertFrame convert_frame = nullptr;
+  pipit::Denormals denormals = pipit::Denormals::flushed;
+
+  /// Its own hold on the bytes of `model`.
+  pipit_model held_model{};
+  /// Null, or the instance that it keeps alive for the packed weights.
+  pipit_instance* lender = nullptr;
+  /// Its creator, and the instances whose lender it is.
+  std::atomic<int> holders = 1;
+  /// Null unless it has adopted its block.
+  void (*free_block)(void* block) = nullptr;
 
   /// Runs or, on a device with an executor, queues one step.
   pipit_status run_step(const pipit::BoundProgram& program, size_t index, pipit_error* error) const;

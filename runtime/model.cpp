@@ -96,7 +96,7 @@ pipit_status pipit_model_load(pipit_model* model, const void* bytes, size_t size
 
 void pipit_model_close(pipit_model* model) {
   if (model == nullptr) return;
-  if (model->unmap != nullptr) model->unmap(model->bytes, model->size);
+  if (model->add_holders != nullptr) model->add_holders(model->bytes, -1);
   *model = {};
 }
 

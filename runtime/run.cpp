@@ -42,7 +42,7 @@ pipit_status pipit_instance::run_step(const BoundProgram& program, size_t index,
 
 pipit_status pipit_start(pipit_instance* instance, unsigned flags, pipit_error* error) {
   if (instance == nullptr) return fail_on_null(error);
-  const Turn turn(*instance->context);
+  const Turn turn(*instance->context, instance->denormals);
   if (instance->executor != nullptr)
     return instance->executor->start(*instance->selected, flags, error);
   return walk(*instance, nullptr, nullptr, error);
@@ -63,7 +63,7 @@ pipit_status pipit_run(pipit_instance* instance, pipit_error* error) {
 pipit_status pipit_run_observed(pipit_instance* instance, pipit_observer observer, void* user,
                                 pipit_error* error) {
   if (instance == nullptr) return fail_on_null(error);
-  const Turn turn(*instance->context);
+  const Turn turn(*instance->context, instance->denormals);
   Executor* const executor = instance->executor;
   if (executor == nullptr) return walk(*instance, observer, user, error);
   PIPIT_TRY(executor->begin_run(*instance->selected, 0, error));

@@ -100,6 +100,9 @@ struct Attributes {
 /// One op with its operands resolved. The epilogue applies to output 0 before it is stored.
 struct Step : Attributes {
   Op op = Op::copy;
+  /// Whether it is a convolution whose rounding errors grow through very many later ones. An
+  /// instance sets it before it chooses a kernel.
+  bool is_sensitive = false;
   InlineList<Tensor, max_inputs> inputs;
   InlineList<Tensor, max_outputs> outputs;
   InlineList<Stage, max_stages> epilogue;

@@ -17,7 +17,7 @@ class Session {
   /// Makes its own backend, unless it is given one for the same device and threads.
   Session(Model model, const RunSettings& settings, std::shared_ptr<const Backend> backend = {});
 
-  /// Another stream of `first`, which must outlive it, with its model and packed weights.
+  /// Another stream of `first`, with its model and packed weights.
   Session(const Session& first, const RunSettings& settings);
 
   const Model& model() const { return *model_; }

@@ -30,7 +30,8 @@ class Winograd : public Planned {
     channels_ = step.inputs[0].shape[1];
     outputs_ = step.output().shape[1];
     int64_t least_work = 9 * int64_t{pixels_.step.output().shape[0]} * channels_ * width();
-    for (int m = 2; m <= 6; m += 2) {
+    // F(6) is up to a fifth faster than F(4), and has four times its rounding error.
+    for (int m = 2; m <= (step.is_sensitive ? 4 : 6); m += 2) {
       if (work_for(m) * 10 > least_work * 9) continue;
       least_work = work_for(m);
       m_ = m;

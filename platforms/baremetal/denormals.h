@@ -1,4 +1,4 @@
-// Some CPUs take a hundred times as long on denormal numbers, which networks never need.
+// Some CPUs take a hundred times as long on denormal numbers, which networks seldom need.
 #pragma once
 
 #include <cstdint>
@@ -18,5 +18,12 @@ inline constexpr uint32_t flush_denormals = 0;
 inline uint32_t float_mode() { return 0; }
 inline void set_float_mode(uint32_t /*mode*/) {}
 #endif
+
+/// Whether the calling thread flushes denormal numbers to zero.
+inline bool is_flushing() { return (float_mode() & flush_denormals) != 0; }
+
+inline void set_flushing(bool flushes) {
+  set_float_mode(flushes ? float_mode() | flush_denormals : float_mode() & ~flush_denormals);
+}
 
 }  // namespace pipit

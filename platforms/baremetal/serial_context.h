@@ -5,7 +5,8 @@
 
 namespace pipit {
 
-/// Runs every task on the calling thread. A port with threads of its own can derive from it.
+/// Runs every task on the calling thread, and keeps denormal numbers. A port with threads of its
+/// own can derive from it.
 class SerialContext : public DeviceContext {
  public:
   SerialContext() : DeviceContext(Kind::cpu) {}
@@ -19,7 +20,7 @@ class SerialContext : public DeviceContext {
 
   void begin_turn() override {
     callers_float_mode_ = float_mode();
-    set_float_mode(callers_float_mode_ | flush_denormals);
+    set_flushing(false);
   }
   void end_turn() override { set_float_mode(callers_float_mode_); }
   void destroy() override {}

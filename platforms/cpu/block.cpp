@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "pipit/pipit.h"
+#include "runtime/instance.h"
 
 void* pipit_allocate_block(size_t block_bytes) {
   constexpr size_t huge_page = size_t{2} << 20;
@@ -13,4 +13,8 @@ void* pipit_allocate_block(size_t block_bytes) {
   // Only advice: small pages serve too.
   if (huge_bytes > 0) madvise(block, huge_bytes, MADV_HUGEPAGE);
   return block;
+}
+
+void pipit_instance_adopt_block(pipit_instance* instance) {
+  if (instance != nullptr) instance->free_block = [](void* block) { std::free(block); };
 }

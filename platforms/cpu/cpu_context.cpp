@@ -1,6 +1,9 @@
+#include <sched.h>
+
 #include <cstring>
 
 #include "platforms/baremetal/serial_context.h"
+#include "platforms/cpu/denormal_constants.h"
 #include "platforms/cpu/heap.h"
 #include "platforms/cpu/instruction_set.h"
 #include "platforms/cpu/thread_pool.h"
@@ -14,6 +17,7 @@ class CpuContext final : public SerialContext {
  public:
   int start(int threads) { return pool_.start(threads); }
   int pin(int worker, int core) { return pool_.pin(worker, core); }
+  bool has_workers() const { return pool_.has_workers(); }
 
   InstructionSet instruction_set() const override { return instruction_set_; }
   int threads() const override { return pool_.threads(); }
@@ -23,8 +27,10 @@ class CpuContext final : public SerialContext {
   bool is_in_task() const override { return pool_.is_in_task(); }
 
   void begin_turn() override {
+    recover_from_fork();
     pthread_mutex_lock(&turn_);
     SerialContext::begin_turn();
+    set_flushing(true);
   }
   void end_turn() override {
     pool_.rest();
@@ -32,13 +38,35 @@ class CpuContext final : public SerialContext {
     pthread_mutex_unlock(&turn_);
   }
 
+  void keep_denormals() override { set_flushing(false); }
+  Denormals denormals_for(const pipit_model& model, Device device) const override {
+    return needs_denormals(model, device) ? Denormals::kept : Denormals::flushed;
+  }
+
   void destroy() override { heap_destroy(this); }
 
  private:
+  /// A child of fork() may inherit a turn that is held by a thread which it does not have. The
+  /// first of its own threads to come here ends that turn, while any others wait.
+  void recover_from_fork() {
+    const pid_t self = getpid(), recovering = -self;
+    for (pid_t seen = process_; seen != self; seen = process_) {
+      if (seen == recovering || !process_.compare_exchange_strong(seen, recovering)) {
+        sched_yield();
+        continue;
+      }
+      pthread_mutex_init(&turn_, nullptr);
+      pool_.forget_workers();
+      process_ = self;
+    }
+  }
+
   ThreadPool pool_;
 
   InstructionSet instruction_set_ = find_instruction_set();
   pthread_mutex_t turn_ = PTHREAD_MUTEX_INITIALIZER;
+  /// The process in which `turn_` is valid.
+  std::atomic<pid_t> process_ = getpid();
 };
 
 }  // namespace
@@ -73,8 +101,12 @@ pipit_status pipit_cpu_context_pin(pipit_context* context, const int* cores, siz
   }
   const Turn turn(*context);
   for (int worker = 0; worker < context->threads() - 1; ++worker) {
-    if (const int failure = static_cast<CpuContext*>(context)->pin(worker, cores[worker]);
-        failure != 0) {
+    auto& cpu = static_cast<CpuContext&>(*context);
+    if (!cpu.has_workers()) {
+      return fail(error, PIPIT_INVALID_ARGUMENT,
+                  "the context's workers stayed in the parent of this fork; create a new context");
+    }
+    if (const int failure = cpu.pin(worker, cores[worker]); failure != 0) {
       return fail(error, PIPIT_INVALID_ARGUMENT, "cannot pin a thread to core ", cores[worker],
                   ": ", std::strerror(failure));
     }

@@ -48,6 +48,7 @@ void futex(std::atomic<uint32_t>& word, int operation, uint32_t value) {
 }  // namespace
 
 ThreadPool::~ThreadPool() {
+  if (!has_workers()) return;
   is_stopping_ = true;
   wake_sleepers();
   for (int i = 0; i < worker_count_; ++i) pthread_join(workers_[i].thread, nullptr);
@@ -60,7 +61,6 @@ int ThreadPool::start(int threads) {
   pthread_sigmask(SIG_SETMASK, &all, &callers);
   const auto enter = [](void* argument) -> void* {
     auto& worker = *static_cast<Worker*>(argument);
-    set_float_mode(float_mode() | flush_denormals);
     worker.pool->work(worker);
     return nullptr;
   };
@@ -75,12 +75,20 @@ int ThreadPool::start(int threads) {
   return failure;
 }
 
+void ThreadPool::forget_workers() {
+  process_ = 0;
+  is_in_task_ = false;
+  sleepers_ = 0;
+  for (Worker& worker : workers_) worker.share = Share::done;
+}
+
 // Linux often wakes a thread on its waker's core, and then leaves the two to share it while
 // another core idles.
 void ThreadPool::keep_workers_off(int core) {
   const int before = std::exchange(drivers_core_, core);
   cpu_set_t mask{};
-  if (is_pinned_ || core < 0 || core >= CPU_SETSIZE ||
+  // In a child of fork(), the system takes the handle of a worker to mean the calling thread.
+  if (is_pinned_ || core < 0 || core >= CPU_SETSIZE || !has_workers() ||
       pthread_getaffinity_np(workers_[0].thread, sizeof mask, &mask) != 0)
     return;
   // Otherwise the mask is still as it was inherited, or someone else has set it since.
@@ -107,7 +115,7 @@ void ThreadPool::run(int count, DeviceContext::Task task, const void* closure) {
     return;
   }
   if (const int core = sched_getcpu(); core != drivers_core_) keep_workers_off(core);
-  const Job job{task, closure, count};
+  const Job job{.task = task, .closure = closure, .count = count, .is_flushing = is_flushing()};
   is_in_task_ = true;
   if (is_resting_.load(std::memory_order_relaxed)) is_resting_ = false;
   const int helpers = std::min(count - 1, worker_count_);
@@ -137,6 +145,7 @@ bool ThreadPool::try_share(Worker& worker) {
       !worker.share.compare_exchange_strong(expected, Share::running, std::memory_order_acquire)) {
     return false;
   }
+  if (worker.job.is_flushing != is_flushing()) set_flushing(worker.job.is_flushing);
   run_share(worker.job, static_cast<int>(&worker - workers_.data()) + 1);
   worker.share.store(Share::done, std::memory_order_release);
   return true;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <cstdint>
@@ -10,7 +11,8 @@
 namespace pipit {
 
 /// Workers that spin briefly between the steps of a run and sleep between runs.
-/// One thread at a time drives the pool, and takes part in the work.
+/// One thread at a time drives the pool, and takes part in the work. A child of fork() has no
+/// workers, so there the driver takes every share, and the results stay the same.
 class ThreadPool {
  public:
   static constexpr int max_threads = 256;
@@ -24,6 +26,11 @@ class ThreadPool {
   int start(int threads);
   /// Returns 0 or the system's error number.
   int pin(int worker, int core);
+
+  /// Whether this process is the one that started the workers.
+  bool has_workers() const { return getpid() == process_; }
+  /// In a child of fork(), discards the job that the parent's threads may have been in.
+  void forget_workers();
 
   int threads() const { return worker_count_ + 1; }
   bool is_in_task() const { return is_in_task_; }
@@ -40,6 +47,8 @@ class ThreadPool {
     DeviceContext::Task task = nullptr;
     const void* closure = nullptr;
     int count = 0;
+    /// The driver's treatment of denormal numbers, which the workers follow.
+    bool is_flushing = false;
   };
 
   struct alignas(64) Worker {
@@ -59,6 +68,7 @@ class ThreadPool {
 
   std::array<Worker, max_threads - 1> workers_;
   int worker_count_ = 0;
+  pid_t process_ = getpid();
 
   alignas(64) bool is_in_task_ = false;
   bool is_pinned_ = false;

@@ -10,13 +10,13 @@ namespace pipit {
 
 OnednnContext::OnednnContext(DeviceContext& cpu)
     : DeviceContext(Kind::onednn), cpu_(cpu), threads_(cpu) {
-  ++cpu_.users;
+  ++cpu_.holders;
 }
 
 OnednnContext::~OnednnContext() {
   if (stream_ != nullptr) dnnl_stream_destroy(stream_);
   if (engine_ != nullptr) dnnl_engine_destroy(engine_);
-  --cpu_.users;
+  pipit_context_release(&cpu_);
 }
 
 dnnl_status_t OnednnContext::start() {

@@ -28,6 +28,10 @@ class OnednnContext final : public DeviceContext {
   bool is_in_task() const override { return cpu_.is_in_task(); }
   void begin_turn() override;
   void end_turn() override;
+  void keep_denormals() override { cpu_.keep_denormals(); }
+  Denormals denormals_for(const pipit_model& model, Device device) const override {
+    return cpu_.denormals_for(model, device);
+  }
   void destroy() override;
 
  private:

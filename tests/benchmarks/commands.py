@@ -53,8 +53,7 @@ def time_all(size: str, folder: Path) -> dict[str, float]:
         "inspect": ms_of(pipit, "inspect", model),
         "run, `.npy`": ms_of(pipit, "run", model, folder / "frame.npy", "-o", folder),
         "run, photo": ms_of(pipit, "run", model, folder / "photo.jpg"),
-        # A hundred layers of random weights amplify the rounding of Winograd's algorithm to 2e-4.
-        "verify": ms_of(pipit, "verify", source, model, "--tolerance=1e-3"),
+        "verify": ms_of(pipit, "verify", source, model),
         "calibrate": ms_of(pipit, "compile", source, "-o", folder / "int8.pipit", *int8),
         "embed": ms_of(pipit, "embed", model, "-o", folder / "c"),
         "camera, photo": ms_of(camera, "classify", model, folder / "photo.jpg"),

@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "apps/cli/session.h"
+#include "runtime/context.h"
 #include "tests/support/models.h"
 #include "tests/support/test_model.h"
 
@@ -136,6 +137,30 @@ TEST_CASE_FIXTURE(Contexts,
     }
   }
   CHECK(wrong == std::array{0, 0, 0});
+}
+
+TEST_CASE("a oneDNN context, its CPU context and their instance end in any order") {
+  const TestModel compiled(small_network);
+  const std::array libraries{&pipit_onednn_kernels, &pipit_reference_kernels};
+  std::array order{0, 1, 2};
+  do {
+    Context cpu, onednn;
+    Instance instance;
+    REQUIRE(cpu.create_cpu(2).ok());
+    REQUIRE(onednn.create_onednn(cpu).ok());
+    REQUIRE(instance.create(compiled.load(), {onednn, libraries}).ok());
+    const std::vector<float> expected = run_on(instance, 1);
+    // With this hold, the CPU context outlasts its owners and shows whether they all let go.
+    DeviceContext* const watched = cpu.get();
+    ++watched->holders;
+    for (const int owner : order) {
+      if (owner == 0) cpu = {};
+      if (owner == 1) onednn = {};
+      if (owner == 2) instance = {};
+      if (instance.get() != nullptr) CHECK(run_on(instance, 1) == expected);
+    }
+    CHECK(pipit_context_destroy(watched, nullptr) == PIPIT_OK);
+  } while (std::ranges::next_permutation(order).found);
 }
 
 // On one thread: a worker's own cache of freed blocks fills whenever it happens to get a task.

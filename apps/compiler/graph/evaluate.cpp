@@ -32,7 +32,7 @@ void evaluate(const Step& step) {
   FoldingBudget::spend(step.op == Op::gather ? static_cast<double>(step.output().elements())
                                              : work_of(step));
   DeviceContext& context = folding_context();
-  const Turn turn(context);
+  const Turn turn(context, Denormals::kept);
   const Step simple = simplified(step);
   const std::array libraries{&pipit_reference_kernels};
   const Choice choice = choose_kernel(simple, libraries, context);

@@ -4,7 +4,7 @@
  *   context   the threads, streams and handles of one device
  *   instance  a model bound to a context, in a block of the caller's memory
  *
- * Destroy instances first, then their context and model. One thread at a time may use an instance;
+ * An instance keeps its model and its context alive. One thread at a time may use an instance;
  * instances that share a context take turns. A function that can fail returns a status and, if
  * `error` is not null, describes the failure there. Nothing aborts, throws or prints. */
 #ifndef PIPIT_PIPIT_H
@@ -80,20 +80,23 @@ typedef struct pipit_tensor {
 typedef struct pipit_model {
   const void* bytes;
   size_t size;
-  /* Both are null unless it is mapped. */
+  /* Both are null in a model from pipit_model_load. */
   void (*drop_pages)(const void* start, size_t size);
-  void (*unmap)(const void* start, size_t size);
+  void (*add_holders)(const void* bytes, int change);
 } pipit_model;
 
-/* Verifies `bytes` and uses them in place: they must outlive the model and never change. */
+/* Verifies `bytes` and uses them in place: they must never change, and must outlive the model and
+ * its instances. */
 pipit_status pipit_model_load(pipit_model* model, const void* bytes, size_t size,
                               pipit_error* error);
 
-/* Maps the file and verifies it. The pages of weights that an instance has packed are let go. To
- * update an open model, rename a new file over the old one. */
+/* Takes a private snapshot of the file and verifies it, so nothing that happens to the file
+ * afterwards reaches the model. The snapshot is an unnamed temporary file, whose pages are let go
+ * once an instance has packed them. Where no disk takes one, it is kept in memory. */
 pipit_status pipit_model_open(pipit_model* model, const char* path, pipit_error* error);
 
-/* Unmaps what pipit_model_open mapped. Harmless on a loaded, failed or closed model. */
+/* Releases the snapshot, at once or with the model's last instance. Harmless on a loaded, failed or
+ * closed model. */
 void pipit_model_close(pipit_model* model);
 
 /* What `pipit compile --model-version` gave it, or else the ONNX file's own number, or "". */
@@ -110,7 +113,8 @@ typedef struct pipit_context pipit_context;
 
 /* `threads` counts the calling thread, so 1 creates none. 0 takes as many as the process's affinity
  * mask and cgroup quota allow. Workers sleep between runs. A run flushes denormal numbers to zero,
- * and then restores the calling thread's mode. */
+ * unless the model's constants need them, and then restores the calling thread's mode. A child of
+ * fork() inherits the context without its workers, and does their work on the calling thread. */
 pipit_status pipit_cpu_context_create(int threads, pipit_context** context, pipit_error* error);
 
 typedef struct pipit_context_memory {
@@ -118,7 +122,8 @@ typedef struct pipit_context_memory {
 } pipit_context_memory;
 
 /* A CPU context that needs no heap or OS: it lives in `memory`, and runs on the calling thread. It
- * has no lock, so give each thread that runs models a context of its own. */
+ * has no lock, so give each thread that runs models a context of its own. It keeps denormal
+ * numbers. */
 pipit_status pipit_baremetal_context_create(pipit_context_memory* memory, pipit_context** context,
                                             pipit_error* error);
 
@@ -126,7 +131,7 @@ pipit_status pipit_baremetal_context_create(pipit_context_memory* memory, pipit_
 pipit_status pipit_cpu_context_pin(pipit_context* context, const int* cores, size_t count,
                                    pipit_error* error);
 
-/* A oneDNN engine and stream on the threads of `cpu`, which must outlive it. It runs every CPU
+/* A oneDNN engine and stream on the threads of `cpu`, which it keeps alive. It runs every CPU
  * kernel library. */
 pipit_status pipit_onednn_context_create(pipit_context* cpu, pipit_context** context,
                                          pipit_error* error);
@@ -161,6 +166,10 @@ int pipit_context_threads(const pipit_context* context);
 
 /* Fails, and destroys nothing, while an instance or another context still uses `context`. */
 pipit_status pipit_context_destroy(pipit_context* context, pipit_error* error);
+
+/* In place of pipit_context_destroy: gives up the caller's handle, and destroys the context as soon
+ * as no instance or other context uses it. Null is harmless. */
+void pipit_context_release(pipit_context* context);
 
 /* ---- Kernel libraries ---- */
 
@@ -203,7 +212,8 @@ typedef struct pipit_instance_options {
   const pipit_pin* pins;
   size_t pin_count;
   /* Null, or an instance of the same model whose packed weights the new one reads in place of its
-   * own, wherever both chose the same kernel. It must outlive the new one. They can run at once. */
+   * own, wherever both chose the same kernel. They can run at once. The weights lie in its block:
+   * unless it has adopted that, leave the block as it is while the new instance may run. */
   const pipit_instance* weights_of;
   /* Not 0 to run no group band by band. That is slower, but lets an observer see every step. */
   int step_by_step;
@@ -230,7 +240,11 @@ pipit_status pipit_instance_create(const pipit_model* model, const pipit_instanc
                                    void* block, size_t block_bytes, pipit_instance** instance,
                                    pipit_error* error);
 
-/* The block is the caller's again afterwards. Null is harmless. */
+/* Hands a new instance its block, which came from pipit_allocate_block. The library then frees it,
+ * once this instance and all that read its packed weights are destroyed. Null is harmless. */
+void pipit_instance_adopt_block(pipit_instance* instance);
+
+/* A block that was not adopted is the caller's again afterwards. Null is harmless. */
 void pipit_instance_destroy(pipit_instance* instance);
 
 size_t pipit_input_count(const pipit_instance* instance);

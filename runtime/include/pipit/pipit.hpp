@@ -1,5 +1,7 @@
 // Owners for the handles of pipit.h and vision.h, whose comments apply here too. Nothing throws.
-// Declare a Model and a Context before their Instances, so that they are destroyed after them.
+// They may be destroyed, moved and assigned in any order: an Instance keeps its model, its context
+// and its `weights_of` alive, and a oneDNN context its CPU context. Only the memory that you
+// provide (a loaded model's bytes, a bare-metal context's memory, a block) is yours to keep.
 #pragma once
 
 #include <cstdlib>
@@ -44,7 +46,7 @@ class Model {
   }
   ~Model() { pipit_model_close(&model_); }
 
-  /// If they succeed, these two close what it held before, so destroy that model's instances first.
+  /// If they succeed, these two replace what it held. Instances of that model go on running it.
   Status open(const char* path) { return replace(pipit_model_open, path); }
   Status load(std::span<const std::byte> bytes) {
     return replace(pipit_model_load, bytes.data(), bytes.size());
@@ -70,6 +72,7 @@ class Model {
 
 class Context {
  public:
+  /// These four replace what it held, and fail while an instance or another context uses that.
   Status create_cpu(int threads = 0) { return create(pipit_cpu_context_create, threads); }
   Status create_baremetal(pipit_context_memory& memory) {
     return create(pipit_baremetal_context_create, &memory);
@@ -90,8 +93,8 @@ class Context {
   pipit_context* get() const { return context_.get(); }
 
  private:
-  struct Destroy {
-    void operator()(pipit_context* context) const { pipit_context_destroy(context, nullptr); }
+  struct Release {
+    void operator()(pipit_context* context) const { pipit_context_release(context); }
   };
 
   template <class Function, class Argument>
@@ -104,7 +107,7 @@ class Context {
     return status;
   }
 
-  std::unique_ptr<pipit_context, Destroy> context_;
+  std::unique_ptr<pipit_context, Release> context_;
 };
 
 struct InstanceOptions {
@@ -122,16 +125,6 @@ struct InstanceOptions {
 
 class Instance {
  public:
-  Instance() = default;
-  Instance(Instance&&) = default;
-  // Swaps, so that the old instance is destroyed before its block is freed.
-  Instance& operator=(Instance&& other) noexcept {
-    block_.swap(other.block_);
-    instance_.swap(other.instance_);
-    return *this;
-  }
-  ~Instance() = default;
-
   static Status measure(const Model& model, const InstanceOptions& options, pipit_memory& memory) {
     const pipit_instance_options plain = options.get();
     return Status::of(pipit_instance_measure, model.get(), &plain, &memory);
@@ -139,25 +132,33 @@ class Instance {
 
   /// Creates the instance in `block`, which stays the caller's.
   Status create(const Model& model, const InstanceOptions& options, std::span<std::byte> block) {
-    instance_.reset();
+    if (!block.empty() && static_cast<const void*>(options.weights_of) == block.data())
+      return {PIPIT_INVALID_ARGUMENT, {"the block holds the weights that are to be shared"}};
+    make_way(options);
     const pipit_instance_options plain = options.get();
     pipit_instance* instance = nullptr;
     const Status status = Status::of(pipit_instance_create, model.get(), &plain, block.data(),
                                      block.size(), &instance);
-    instance_.reset(instance);
+    if (status.ok()) instance_.reset(instance);
     return status;
   }
 
   /// Creates the instance in a block from the heap, which this object owns. `sizes`, if given,
   /// receives what was measured.
   Status create(const Model& model, const InstanceOptions& options, pipit_memory* sizes = nullptr) {
-    *this = {};
+    make_way(options);
     pipit_memory memory{};
     if (const Status status = measure(model, options, memory); !status.ok()) return status;
     if (sizes != nullptr) *sizes = memory;
-    block_.reset(static_cast<std::byte*>(pipit_allocate_block(memory.block_bytes)));
-    if (!block_) return {PIPIT_OUT_OF_MEMORY, {"the heap has no room for the instance"}};
-    return create(model, options, {block_.get(), memory.block_bytes});
+    auto* const block = static_cast<std::byte*>(pipit_allocate_block(memory.block_bytes));
+    if (block == nullptr) return {PIPIT_OUT_OF_MEMORY, {"the heap has no room for the instance"}};
+    const Status status = create(model, options, {block, memory.block_bytes});
+    if (status.ok()) {
+      pipit_instance_adopt_block(get());
+    } else {
+      std::free(block);
+    }
+    return status;
   }
 
   size_t input_count() const { return pipit_input_count(get()); }
@@ -214,14 +215,15 @@ class Instance {
   pipit_instance* get() const { return instance_.get(); }
 
  private:
-  struct Free {
-    void operator()(std::byte* block) const { std::free(block); }
-  };
   struct Destroy {
     void operator()(pipit_instance* instance) const { pipit_instance_destroy(instance); }
   };
 
-  std::unique_ptr<std::byte, Free> block_;
+  /// Destroys the old instance before a new one takes memory, unless that is to read its weights.
+  void make_way(const InstanceOptions& options) {
+    if (options.weights_of != get()) instance_.reset();
+  }
+
   std::unique_ptr<pipit_instance, Destroy> instance_;
 };
 
