@@ -153,11 +153,11 @@ def test_a_window_has_the_coefficients_of_its_opset(here, opset, attributes, alp
 
 def test_no_function_body_serves_an_opset_that_onnx_does_not_define(here):
     newest = onnx.defs.onnx_opset_version()
-    graph = "(float[4] x) => (float[] y) { y = Selu<alpha = 2.0, gamma = 1.0>(x) }"
+    graph = "(float[4] x) => (float[] y) { y = MeanVarianceNormalization<axes = [0]>(x) }"
     here.model(graph, opset=newest + 1)
     assert f"export the model with opset {newest} or lower" in here.fail(*COMPILE)
     here.model(graph, opset=newest)
-    np.testing.assert_allclose(result_of(here, X), np.where(X > 0, X, 2 * np.expm1(X)), rtol=1e-6)
+    np.testing.assert_allclose(result_of(here, X), (X - X.mean()) / X.std(), rtol=1e-5)
 
 
 @pytest.mark.parametrize("domain", ["ai.onnx", "ai.onnx.ml", "com.microsoft"])
