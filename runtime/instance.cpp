@@ -11,23 +11,9 @@
 #include "runtime/kernel_choice.h"
 #include "runtime/model.h"
 #include "schema/groups.h"
-#include "schema/simplify.h"
 
 namespace pipit {
 namespace {
-
-/// Each layer amplifies the errors of those before it. Most of a ResNet-101's error comes from its
-/// first two stages, which have at least this many convolutions after them.
-constexpr int sensitive_depth = 80;
-
-bool is_sensitive(const fb::Program& program, int index) {
-  const auto& steps = *program.steps();
-  if (steps.Get(index)->op() != Op::convolution) return false;
-  int depth = 0;
-  while (++index < size_of(&steps) && depth < sensitive_depth)
-    depth += steps.Get(index)->op() == Op::convolution ? 1 : 0;
-  return depth == sensitive_depth;
-}
 
 /// Lays an instance out in a block, or only counts the bytes when there is no block. One walk does
 /// both, so that they cannot disagree.
@@ -194,9 +180,7 @@ class Assembler {
   }
 
   Step decode(const fb::Program& description, int index) const {
-    Step step = simplified(decode_step(description, *description.steps()->Get(index), regions_));
-    step.is_sensitive = is_sensitive(description, index);
-    return step;
+    return step_for_kernels(description, index, regions_);
   }
 
   pipit_status bind_step(int home, int index, bool is_chained, BoundStep* bound) {

@@ -2,9 +2,23 @@
 
 #include "runtime/error.h"
 #include "runtime/model.h"
+#include "schema/simplify.h"
 
 namespace pipit {
 namespace {
+
+/// Each layer amplifies the errors of those before it. Most of a ResNet-101's error comes from its
+/// first two stages, which have at least this many convolutions after them.
+constexpr int sensitive_depth = 80;
+
+bool is_sensitive(const fb::Program& program, int index) {
+  const auto& steps = *program.steps();
+  if (steps.Get(index)->op() != Op::convolution) return false;
+  int depth = 0;
+  while (++index < size_of(&steps) && depth < sensitive_depth)
+    depth += steps.Get(index)->op() == Op::convolution ? 1 : 0;
+  return depth == sensitive_depth;
+}
 
 bool works_for(const fb::Step& step, const char* node) {
   for (int i = 0; i < size_of(step.nodes()); ++i) {
@@ -36,6 +50,12 @@ pipit_status check_library(const pipit_kernel_library* library, const DeviceCont
 }
 
 }  // namespace
+
+Step step_for_kernels(const fb::Program& program, int index, const Regions& regions) {
+  Step step = simplified(decode_step(program, *program.steps()->Get(index), regions));
+  step.is_sensitive = is_sensitive(program, index);
+  return step;
+}
 
 Choice choose_kernel(const Step& step, std::span<const pipit_kernel_library* const> libraries,
                      DeviceContext& context) {

@@ -1,8 +1,12 @@
 #pragma once
 
 #include "runtime/kernel.h"
+#include "schema/decode.h"
 
 namespace pipit {
+
+/// A step of `program` as its kernel is to see it.
+Step step_for_kernels(const fb::Program& program, int index, const Regions& regions);
 
 struct Choice {
   const pipit_kernel_library* library = nullptr;

@@ -9,7 +9,6 @@
 #include "platforms/baremetal/serial_context.h"
 #include "runtime/kernel_choice.h"
 #include "runtime/model.h"
-#include "schema/simplify.h"
 
 namespace pipit::embed {
 namespace {
@@ -54,7 +53,8 @@ struct Tally {
   void add(const Model& model, const pipit_instance_options& options) {
     for (const fb::Program* program : *description_of(*model.get()).programs()) {
       if (program->device() != Device::cpu) continue;
-      for (const fb::Step* entry : *program->steps()) choose(model, *program, *entry, options);
+      for (int index = 0; index < size_of(program->steps()); ++index)
+        choose(model, *program, index, options);
     }
     if (!unserved.empty()) return;
     pipit_memory memory{};
@@ -62,9 +62,10 @@ struct Tally {
     needs.block_bytes = std::max<uint64_t>(needs.block_bytes, memory.block_bytes);
   }
 
-  void choose(const Model& model, const fb::Program& program, const fb::Step& entry,
+  void choose(const Model& model, const fb::Program& program, int index,
               const pipit_instance_options& options) {
-    const Step step = simplified(decode_step(program, entry, constant_regions(*model.get())));
+    const fb::Step& entry = *program.steps()->Get(index);
+    const Step step = step_for_kernels(program, index, constant_regions(*model.get()));
     if (step.output().elements() == 0) return;
     const Kernel* const kernel =
         choose_kernel(step, {options.libraries, 1}, *options.context).kernel;

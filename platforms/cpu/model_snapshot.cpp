@@ -58,7 +58,7 @@ void drop_pages(const void* start, size_t size) {
 void add_holders(const void* bytes, int change) {
   void* const start = const_cast<char*>(static_cast<const char*>(bytes)) - page_bytes();
   auto& snapshot = *static_cast<Snapshot*>(start);
-  if ((snapshot.holders += change) == 0) munmap(start, snapshot.mapped_bytes);
+  if (snapshot.holders.fetch_add(change) + change == 0) munmap(start, snapshot.mapped_bytes);
 }
 
 /// Room for a model's bytes, with one holder. Null if there is none.
@@ -73,8 +73,9 @@ std::byte* reserve_snapshot(size_t size) {
 
 bool is_on_disk(int file) {
   struct statfs system{};
-  return fstatfs(file, &system) == 0 && system.f_type != TMPFS_MAGIC &&
-         system.f_type != RAMFS_MAGIC;
+  if (fstatfs(file, &system) != 0) return false;
+  const auto type = static_cast<uint32_t>(system.f_type);
+  return type != TMPFS_MAGIC && type != RAMFS_MAGIC;
 }
 
 bool copy_file(int from, int to, size_t size) {

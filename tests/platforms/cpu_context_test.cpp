@@ -77,6 +77,19 @@ TEST_CASE("a turn flushes denormals on every thread, and gives the caller its mo
   }
   CHECK(results == std::array{0U, 0U});
   CHECK(halved() != 0);
+
+  SUBCASE("unless it is told to keep them") {
+    const Turn turn(*context.get(), Denormals::kept);
+    context.get()->parallel_for(2, [&](int task) { results[task] = halved(); });
+    CHECK(results == std::array{1U << 22, 1U << 22});
+  }
+  SUBCASE("or is on a bare-metal context") {
+    pipit_context_memory memory{};
+    Context bare;
+    REQUIRE(bare.create_baremetal(memory).ok());
+    const Turn turn(*bare.get());
+    CHECK(halved() == 1U << 22);
+  }
 }
 
 TEST_CASE("workers can be pinned to cores that exist") {

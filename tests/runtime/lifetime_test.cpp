@@ -1,4 +1,5 @@
 // Models whose files change, and owners that end in any order.
+#include <fmt/format.h>
 #include <malloc.h>
 #include <sys/resource.h>
 #include <unistd.h>
