@@ -16,7 +16,7 @@ struct Place {
 };
 
 /// By format.
-constexpr std::array<std::array<Place, 3>, PIPIT_GREY + 1> places{{
+constexpr std::array<std::array<Place, 3>, PIPIT_GREY16 + 1> places{{
     {{{0, 0, 1}, {1, 0, 2, 1, 1}, {1, 1, 2, 1, 1}}},
     {{{0, 0, 1}, {1, 0, 1, 1, 1}, {2, 0, 1, 1, 1}}},
     {{{0, 0, 2}, {0, 1, 4, 1}, {0, 3, 4, 1}}},
@@ -25,6 +25,7 @@ constexpr std::array<std::array<Place, 3>, PIPIT_GREY + 1> places{{
     {{{0, 2, 3}, {0, 1, 3}, {0, 0, 3}}},
     {{{0, 0, 4}, {0, 1, 4}, {0, 2, 4}}},
     {{{0, 0, 1}, {0, 0, 1}, {0, 0, 1}}},
+    {{{0, 0, 2}, {0, 0, 2}, {0, 0, 2}}},
 }};
 
 pipit_status find_components(const pipit_frame& frame, FramePlan& plan, pipit_error* error) {

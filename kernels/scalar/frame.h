@@ -9,6 +9,9 @@ namespace pipit::scalar {
 
 using Colour = std::array<float, 3>;
 
+/// 65535 / 255: the levels of a 16-bit sample that make one level of an 8-bit sample.
+inline constexpr float levels_per_byte_level = 257;
+
 /// An affine map of colours, as three rows.
 struct ColourMap {
   std::array<std::array<float, 4>, 3> rows{};
@@ -88,6 +91,11 @@ struct FramePlan {
   PIPIT_SCALAR bool is_yuv() const { return format < PIPIT_RGB; }
 
   PIPIT_SCALAR Colour read(int32_t x, int32_t y) const {
+    if (format == PIPIT_GREY16) {
+      const uint8_t* const bytes = components[0].at(x, y);
+      const float grey = static_cast<float>(bytes[0] + 256 * bytes[1]) / levels_per_byte_level;
+      return {grey, grey, grey};
+    }
     Colour stored{}, rgb{};
     for (int index = 0; index < 3; ++index) stored[index] = *components[index].at(x, y);
     if (!is_yuv()) return stored;

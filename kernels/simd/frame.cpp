@@ -54,6 +54,13 @@ HWY_INLINE Colours read_stored(const FramePlan& plan, ptrdiff_t x, ptrdiff_t y) 
   } else if constexpr (Format == PIPIT_GREY) {
     const Vector grey = widened(hn::LoadU(bytes, at(0)));
     return {grey, grey, grey};
+  } else if constexpr (Format == PIPIT_GREY16) {
+    // The samples are read as bytes, since a plane may start at an odd address.
+    hn::Vec<decltype(bytes)> low, high;
+    hn::LoadInterleaved2(bytes, at(0), low, high);
+    const Vector grey = hn::Div(hn::MulAdd(widened(high), splat(256), widened(low)),
+                                splat(scalar::levels_per_byte_level));
+    return {grey, grey, grey};
   } else {
     hn::Vec<decltype(bytes)> a, b, c, d;
     if constexpr (Format == PIPIT_YUYV) hn::LoadInterleaved2(bytes, at(0), a, b);
@@ -111,10 +118,10 @@ HWY_NOINLINE void blend_lines(const FramePlan& shared, const Taps lines, Range c
   }
 }
 
-constexpr std::array blend_lines_of{blend_lines<PIPIT_NV12>, blend_lines<PIPIT_I420>,
-                                    blend_lines<PIPIT_YUYV>, blend_lines<PIPIT_UYVY>,
-                                    blend_lines<PIPIT_RGB>,  blend_lines<PIPIT_BGR>,
-                                    blend_lines<PIPIT_RGBA>, blend_lines<PIPIT_GREY>};
+constexpr std::array blend_lines_of{
+    blend_lines<PIPIT_NV12>, blend_lines<PIPIT_I420>, blend_lines<PIPIT_YUYV>,
+    blend_lines<PIPIT_UYVY>, blend_lines<PIPIT_RGB>,  blend_lines<PIPIT_BGR>,
+    blend_lines<PIPIT_RGBA>, blend_lines<PIPIT_GREY>, blend_lines<PIPIT_GREY16>};
 
 /// Some columns of the input, on their way down its lines.
 class Strip {

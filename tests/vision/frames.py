@@ -9,11 +9,13 @@ import numpy as np
 
 from tests.conformance.runner import BIN
 
-FORMATS = ("nv12", "i420", "yuyv", "uyvy", "rgb", "bgr", "rgba", "grey")
+FORMATS = ("nv12", "i420", "yuyv", "uyvy", "rgb", "bgr", "rgba", "grey", "grey16")
 
 
 def planes_of(name: str, a: np.ndarray, b: np.ndarray, c: np.ndarray) -> list[np.ndarray]:
     """From R, G and B; or from Y, and U and V at the size that the format has them."""
+    if name == "grey16":
+        return [a.astype("<u2").view(np.uint8)]
     if name in ("yuyv", "uyvy"):
         luma = np.pad(a, ((0, 0), (0, a.shape[1] % 2)))
         even, odd = luma[:, ::2], luma[:, 1::2]

@@ -19,6 +19,9 @@ def noise(*shape):
 
 def random_frame(name, width, height, bt709=0, full_range=0):
     """Its planes, and its RGB by the standards' own coefficients, with the nearest chroma."""
+    if name == "grey16":
+        grey = NUMBERS.integers(0, 2**16, (height, width))
+        return planes_of(name, grey, grey, grey), np.dstack([grey / 257] * 3)
     if name in FORMATS[4:]:
         rgb = noise(height, width, 3) if name != "grey" else noise(height, width, 1).repeat(3, -1)
         return planes_of(name, *rgb.transpose(2, 0, 1)), rgb
@@ -57,6 +60,15 @@ def test_every_format_at_odd_sizes(here, monkeypatch, name, flag, resize):
         planes, rgb = random_frame(name, *size, **colours)
         got = take_frame(model, name, size, planes, gap=index % 2 * 13, **colours)["input"]
         np.testing.assert_allclose(got[0].transpose(1, 2, 0), resize(rgb, 301, 37), atol=0.05)
+
+
+@pytest.mark.parametrize("isa", ["avx512", "avx2", "baseline"])
+def test_every_level_of_16_bit_grey_is_kept(here, monkeypatch, isa):
+    monkeypatch.setenv("PIPIT_MAX_ISA", isa)
+    model = compile_for(here, (1, 1, 255, 259))
+    grey = np.arange(255 * 259).reshape(255, 259) % 2**16
+    got = take_frame(model, "grey16", (259, 255), planes_of("grey16", grey, grey, grey), gap=1)
+    np.testing.assert_array_equal(np.rint(got["input"][0, 0] * 257), grey)
 
 
 def test_a_pixel_wider_than_the_working_buffer(here):

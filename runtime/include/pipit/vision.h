@@ -15,7 +15,7 @@ extern "C" {
 
 #define PIPIT_MAX_FRAME_SIDE 32768
 
-/* Every sample has 8 bits. Chroma covers an odd size by rounding up. */
+/* A sample has 8 bits, except in PIPIT_GREY16. Chroma covers an odd size by rounding up. */
 typedef enum pipit_pixel_format {
   PIPIT_NV12, /* planes: Y, and UV at half the width and height */
   PIPIT_I420, /* planes: Y, U and V */
@@ -24,7 +24,10 @@ typedef enum pipit_pixel_format {
   PIPIT_RGB,
   PIPIT_BGR,
   PIPIT_RGBA, /* alpha is ignored */
-  PIPIT_GREY
+  PIPIT_GREY,
+  /* Two bytes a sample, the low one first. A sample counts as value / 257, with the fraction kept,
+   * so the model's mean and std stay on the scale of 0 to 255. */
+  PIPIT_GREY16
 } pipit_pixel_format;
 
 /* Zero the struct, then set what you need. */
