@@ -12,7 +12,7 @@ dependencies:
   # The compiler and the command line
   - cli11=2.7.2
   - fmt=12
-  - graphicsmagick=1.3.46
+  - imagemagick=7.1.2_27
   - libprotobuf=7.35.1
   - mimalloc=3.4.1
   - nlohmann_json=3.12.0

@@ -3,6 +3,23 @@ target_link_libraries(pipit_backend PUBLIC pipit pipit_internals fmt::fmt)
 target_compile_definitions(pipit_backend PUBLIC PIPIT_VERSION="${PROJECT_VERSION}"
                            PRIVATE PIPIT_ONEDNN=$<BOOL:${PIPIT_ONEDNN}> PIPIT_CUDA=$<BOOL:${PIPIT_CUDA}>)
 
+# ImageMagick is slow to load, so it is in a module that a program opens with its first photo.
+add_library(pipit_photo_decoder MODULE io/photo_decoder.cpp)
+set_target_properties(pipit_photo_decoder PROPERTIES OUTPUT_NAME pipit-photo-decoder
+                                                     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+target_link_libraries(pipit_photo_decoder PRIVATE pipit_internals PkgConfig::ImageMagick)
+
+add_library(pipit_photo STATIC io/photo.cpp)
+add_dependencies(pipit_photo pipit_photo_decoder)
+target_compile_definitions(pipit_photo PRIVATE PIPIT_PHOTO_DECODER="$<TARGET_FILE_NAME:pipit_photo_decoder>")
+target_link_libraries(pipit_photo PUBLIC pipit_backend PRIVATE ${CMAKE_DL_LIBS})
+# This puts the module's folder on the search path of each program in the build.
+target_link_directories(pipit_photo INTERFACE ${PROJECT_BINARY_DIR}/lib)
+if(PIPIT_SANITIZE)
+  # The sanitizers call dlopen from a library of their own, which sees a program's RPATH but not its RUNPATH.
+  target_link_options(pipit_photo INTERFACE LINKER:--disable-new-dtags)
+endif()
+
 set(host_headers <filesystem> <fstream> <functional> <map> <ranges> <fmt/format.h> <fmt/ranges.h>)
 
 function(pipit_add_program target name)
@@ -18,8 +35,8 @@ function(pipit_add_program target name)
 endfunction()
 
 if(PIPIT_APPS)
-  add_library(pipit_io STATIC io/labels.cpp io/npy.cpp io/photo.cpp io/video.cpp)
-  target_link_libraries(pipit_io PUBLIC pipit_backend PRIVATE PkgConfig::GraphicsMagick absl::strings pipit_utf8cpp_headers)
+  add_library(pipit_io STATIC io/labels.cpp io/npy.cpp io/video.cpp)
+  target_link_libraries(pipit_io PUBLIC pipit_photo PRIVATE absl::strings pipit_utf8cpp_headers)
 
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS compiler/*.cpp)
   add_library(pipit_compiler STATIC ${sources})
@@ -55,9 +72,11 @@ if(PIPIT_CAMERA)
             DOC "The font of pipit-camera's labels")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS camera/*.cpp)
   pipit_add_program(pipit_camera pipit-camera ${sources})
+  # A recording may pass 2 GiB on a 32-bit board too.
+  target_compile_definitions(pipit_camera PRIVATE _FILE_OFFSET_BITS=64)
   pipit_precompile(pipit_camera ${host_headers})
   target_include_directories(pipit_camera SYSTEM PRIVATE ${CAIRO_INCLUDE_DIR})
-  target_link_libraries(pipit_camera PRIVATE pipit_backend PkgConfig::FFmpeg ${CAIRO_LIBRARY} Freetype::Freetype
+  target_link_libraries(pipit_camera PRIVATE pipit_photo PkgConfig::FFmpeg ${CAIRO_LIBRARY} Freetype::Freetype
                                              nlohmann_json::nlohmann_json)
   set_source_files_properties(camera/font.cpp PROPERTIES COMPILE_DEFINITIONS PIPIT_FONT="${PIPIT_FONT}"
                                                          OBJECT_DEPENDS ${PIPIT_FONT})

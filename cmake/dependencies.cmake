@@ -63,6 +63,7 @@ if(PIPIT_APPS OR PIPIT_CAMERA)
   pipit_use_package(mimalloc mimalloc FIND mimalloc 3
     SET MI_OVERRIDE=OFF MI_BUILD_SHARED=OFF MI_BUILD_OBJECT=OFF MI_BUILD_TESTS=OFF)
   find_package(PkgConfig REQUIRED)
+  pkg_check_modules(ImageMagick REQUIRED IMPORTED_TARGET Magick++>=6.9.11)
 endif()
 
 if(PIPIT_APPS)
@@ -80,7 +81,6 @@ if(PIPIT_APPS)
     add_library(ONNX::onnx ALIAS onnx)
     add_library(ONNX::onnx_proto ALIAS onnx_proto)
   endif()
-  pkg_check_modules(GraphicsMagick REQUIRED IMPORTED_TARGET GraphicsMagick++)
 endif()
 
 if(PIPIT_TESTS)

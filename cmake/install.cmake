@@ -6,10 +6,11 @@ set(package ${CMAKE_CURRENT_LIST_DIR}/package)
 set(private_libraries ${CMAKE_INSTALL_LIBDIR}/pipit)
 set(licences ${CMAKE_INSTALL_DATADIR}/doc/pipit/licences)
 
-function(pipit_bundle_with component file)
+# `files` is a list of programs and libraries.
+function(pipit_bundle_with component files)
   if(PIPIT_CONDA_PREFIX AND NOT CMAKE_CROSSCOMPILING)
     install(CODE "include([[${package}/bundle.cmake]])
-      pipit_bundle(${component} [[${file}]] [[${PIPIT_CONDA_PREFIX}]]
+      pipit_bundle(${component} [[${files}]] [[${PIPIT_CONDA_PREFIX}]]
                    \"\${CMAKE_INSTALL_PREFIX}/${private_libraries}\" \"\${CMAKE_INSTALL_PREFIX}/${licences}\"
                    [[${ARGN}]])"
       COMPONENT ${component})
@@ -21,7 +22,9 @@ function(pipit_install_program target component)
   file(RELATIVE_PATH to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/pipit)
   set_target_properties(${target} PROPERTIES INSTALL_RPATH $ORIGIN/${to_libraries})
   install(TARGETS ${target} COMPONENT ${component})
-  pipit_bundle_with(${component} $<TARGET_FILE:${target}> ${ARGN})
+  pipit_bundle_with(${component} "$<TARGET_FILE:${target}>;$<TARGET_FILE:pipit_photo_decoder>" ${ARGN})
+  set_target_properties(pipit_photo_decoder PROPERTIES INSTALL_RPATH $ORIGIN)
+  install(TARGETS pipit_photo_decoder DESTINATION ${private_libraries} COMPONENT ${component})
 endfunction()
 
 function(pipit_install_module module libraries)
@@ -89,8 +92,8 @@ foreach(name IN LISTS dependencies)
     install(FILES ${texts} DESTINATION ${licences}/${name} COMPONENT library)
   endif()
 endforeach()
-if(PIPIT_APPS)
-  string(APPEND summary "GraphicsMagick, for pipit: MIT\n")
+if(PIPIT_APPS OR PIPIT_CAMERA)
+  string(APPEND summary "ImageMagick, for the programs' photo decoder: ImageMagick, and the licences of its codecs\n")
 endif()
 if(PIPIT_CAMERA)
   string(APPEND summary "FFmpeg, for pipit-camera: LGPL-2.1-or-later, or as it was configured\n"

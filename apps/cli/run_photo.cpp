@@ -45,8 +45,7 @@ pipit_frame_map set_photo(Session& session, const io::Photo& photo, int slot) {
   if (session.inputs().size() != 1)
     fail("a photo fills one input, and the model has {}", session.inputs().size());
   pipit_frame_map map{};
-  check(session.instance().set_frame({PIPIT_RGB, photo.width, photo.height, {photo.pixels.data()}},
-                                     map, {.slot = slot}));
+  check(session.instance().set_frame(photo.frame(), map, {.slot = slot}));
   return map;
 }
 

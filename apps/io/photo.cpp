@@ -1,69 +1,37 @@
 #include "apps/io/photo.h"
 
-#include <Magick++.h>
-#include <absl/strings/ascii.h>
+#include <dlfcn.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 
 #include "apps/io/files.h"
+#include "apps/io/photo_decoder.h"
 
 namespace pipit::io {
 namespace {
 
-constexpr uint64_t max_photo_bytes = 512 << 20;
-constexpr int64_t max_pixels = int64_t{1} << 28;
-
-void start_magick() {
-  MagickLib::InitializeMagickEx(nullptr, MAGICK_OPT_NO_SIGNAL_HANDER, nullptr);
-  MagickLib::SetMagickResourceLimit(MagickLib::PixelsResource, max_pixels);
-}
-
-// A warning about a colour profile is harmless. One about corrupt data is not: a truncated JPEG
-// gives no more than that, and a grey picture.
-void decode(const Magick::Blob& file, Magick::Image& image) try {
-  image.subRange(1);  // of an animation, the first frame alone
-  image.read(file);
-} catch (const Magick::WarningCoder&) {
-  if (!image.isValid()) throw;
-}
-
-/// By the header. 0 if that is damaged, which decoding then explains.
-uint64_t pixels_of(const Magick::Blob& file) {
-  Magick::Image header;
-  header.quiet(true);
-  header.subRange(1);
-  MagickLib::SetMagickResourceLimit(MagickLib::PixelsResource, INT64_MAX);
-  try {
-    header.ping(file);
-  } catch (const Magick::Exception&) {
-    header.isValid(false);
-  }
-  MagickLib::SetMagickResourceLimit(MagickLib::PixelsResource, max_pixels);
-  return uint64_t{header.columns()} * header.rows();
-}
-
-/// GraphicsMagick goes by the contents, and would also run the scripts of SVG, MVG or PostScript.
-bool holds_a_photo(const std::string& file) {
-  std::array<char, MaxTextExtent> format{};
-  MagickLib::ExceptionInfo problem;
-  MagickLib::GetExceptionInfo(&problem);
-  MagickLib::GetMagickFileFormat(reinterpret_cast<const unsigned char*>(file.data()), file.size(),
-                                 format.data(), format.size(), &problem);
-  MagickLib::DestroyExceptionInfo(&problem);
-  constexpr auto formats = std::to_array<std::string_view>(
-      {"JPEG", "PNG", "BMP", "TIFF", "BIGTIFF", "WEBP", "GIF", "PBM", "PGM", "PPM", "PNM", "PAM",
-       "HEIF", "HEIC", "AVIF", "JP2", "JXL"});
-  return std::ranges::count(formats, std::string_view(format.data())) > 0;
+/// The module is found as the program's other libraries are. A missing one is a fault of the
+/// installation, and no runtime_error, so that no caller takes it for a bad photo and goes on.
+auto* load_decoder() {
+  void* const module = dlopen(PIPIT_PHOTO_DECODER, RTLD_LAZY);
+  void* const function = module != nullptr ? dlsym(module, "pipit_decode_photo") : nullptr;
+  if (function == nullptr)
+    throw std::logic_error(fmt::format("cannot load the photo decoder: {}", dlerror()));
+  return reinterpret_cast<decltype(&pipit_decode_photo)>(function);
 }
 
 }  // namespace
 
 bool names_a_photo(const std::filesystem::path& path) {
-  constexpr std::array endings{".jpg", ".jpeg", ".png", ".bmp",  ".tif",  ".tiff", ".webp",
-                               ".gif", ".ppm",  ".pgm", ".heic", ".heif", ".avif"};
-  return std::ranges::count(endings, absl::AsciiStrToLower(path.extension().string())) > 0;
+  constexpr std::array endings{".jpg", ".jpeg", ".jfif", ".png",  ".bmp",  ".tif", ".tiff", ".webp",
+                               ".gif", ".ppm",  ".pgm",  ".heic", ".heif", ".hif", ".avif"};
+  std::string ending = path.extension();
+  for (char& letter : ending)
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return std::ranges::count(endings, ending) > 0;
 }
 
 std::vector<std::filesystem::path> photos_in(const std::filesystem::path& folder) {
@@ -80,29 +48,17 @@ std::vector<std::filesystem::path> photos_in(const std::filesystem::path& folder
 }
 
 Photo read_photo(const std::filesystem::path& path) {
-  // From memory, since GraphicsMagick gives some file names a meaning.
-  const std::string file = read_file(path, max_photo_bytes);
-  start_magick();
-  if (!holds_a_photo(file))
-    throw std::runtime_error(fmt::format(
-        "cannot read {} as a photo: it is no JPEG, PNG or other format of photos", path.string()));
-  const Magick::Blob blob(file.data(), file.size());
-  require_within(path, "the number of its pixels", pixels_of(blob), max_pixels);
+  // It is decoded from memory, since ImageMagick gives some file names a meaning.
+  return decode_photo(read_file(path, max_photo_bytes), path);
+}
 
-  try {
-    Magick::Image image;
-    decode(blob, image);
-    image.autoOrient();
-    image.colorSpace(Magick::RGBColorspace);
-    Photo photo{static_cast<int32_t>(image.columns()), static_cast<int32_t>(image.rows())};
-    photo.pixels.resize(size_t{3} * image.columns() * image.rows());
-    image.write(0, 0, image.columns(), image.rows(), "RGB", Magick::CharPixel, photo.pixels.data());
-    return photo;
-  } catch (const Magick::Exception& problem) {
-    const std::string_view cause = problem.what();
-    throw std::runtime_error(fmt::format("cannot read {} as a photo: {}", path.string(),
-                                         cause.substr(0, cause.find(" ("))));
-  }
+Photo decode_photo(std::string_view contents, const std::string& name) try {
+  static auto* const decode = load_decoder();
+  Photo photo;
+  decode(contents, photo);
+  return photo;
+} catch (const std::runtime_error& cause) {
+  throw std::runtime_error(fmt::format("cannot read {} as a photo: {}", name, cause.what()));
 }
 
 }  // namespace pipit::io

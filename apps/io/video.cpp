@@ -56,6 +56,9 @@ class Child {
 
 void read_video(const std::filesystem::path& path, int count,
                 const std::function<void(const Photo&)>& visit) {
+  // The message leaves the address out, since it may hold a password.
+  if (path.native().find("://") != std::string::npos)
+    throw std::runtime_error("cannot read frames from an address; record it to a file first");
   open_for_reading(path);
   const auto decoder =
       std::filesystem::read_symlink("/proc/self/exe").replace_filename("pipit-camera");
@@ -65,8 +68,9 @@ void read_video(const std::filesystem::path& path, int count,
                     decoder.string()));
   Child child({decoder, "frames", std::filesystem::absolute(path), std::to_string(count)});
   for (Photo photo; child.read(&photo.width, sizeof photo.width) &&
-                    child.read(&photo.height, sizeof photo.height);) {
-    photo.pixels.resize(size_t{3} * photo.width * photo.height);
+                    child.read(&photo.height, sizeof photo.height) &&
+                    child.read(&photo.format, sizeof photo.format);) {
+    photo.pixels.resize(photo.line_bytes() * photo.height);
     if (child.read(photo.pixels.data(), photo.pixels.size())) visit(photo);
   }
   if (!child.finish())

@@ -28,13 +28,11 @@ if(POLICY CMP0207)
   cmake_policy(SET CMP0207 NEW)
 endif()
 
-function(pipit_bundle component file environment libraries licences built_in)
-  file(GET_RUNTIME_DEPENDENCIES LIBRARIES ${file} RESOLVED_DEPENDENCIES_VAR needed
+function(pipit_bundle component files environment libraries licences built_in)
+  file(GET_RUNTIME_DEPENDENCIES LIBRARIES ${files} RESOLVED_DEPENDENCIES_VAR needed
        CONFLICTING_DEPENDENCIES_PREFIX twice DIRECTORIES ${environment}/lib)
-  if(file MATCHES "\\.so")
-    list(APPEND needed ${file})
-  endif()
-  list(APPEND needed ${twice_FILENAMES})
+  list(FILTER files INCLUDE REGEX "\\.so[.0-9]*$")
+  list(APPEND needed ${files} ${twice_FILENAMES})
   string(REPLACE "${environment}/" "" names "${built_in}")
   foreach(library IN LISTS needed)
     cmake_path(GET library FILENAME name)

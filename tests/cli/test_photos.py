@@ -31,6 +31,17 @@ def test_formats(classifier, name, mode, options):
     assert top_classes(classifier, name)[0] == "green bottom"
 
 
+@pytest.mark.parametrize("name", ["a.png", "a.tif", "a.pgm"])
+def test_16_bit_grey_reaches_a_float_input_whole(here, name):
+    here.model("(float[1,1,16,16] x) => (float[] y) { y = Flatten(x) }")
+    here.compile("--mean", 0)
+    grey = np.random.default_rng(0).integers(0, 2**16, (16, 16), np.uint16)
+    Image.fromarray(grey).save(here.path / name)
+    here.succeed("run", "m.pipit", name, "-o", "out")
+    got = np.load(here.path / "out/output_0.npy").reshape(grey.shape)
+    np.testing.assert_array_equal(np.rint(got * 257), grey)
+
+
 def test_a_rotated_photo_is_turned_upright(classifier):
     exif = Image.Exif()
     exif[0x0112] = 6
