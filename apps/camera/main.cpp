@@ -1,7 +1,9 @@
 #include <CLI/CLI.hpp>
 
+#include "apps/camera/media/address.h"
 #include "apps/camera/media/frames.h"
 #include "apps/camera/samples/samples.h"
+#include "apps/camera/standard_output.h"
 #include "apps/cli/program.h"
 
 namespace pipit::camera {
@@ -54,19 +56,39 @@ void add_options(CLI::App& command, const Sample& sample, Arguments& arguments) 
                      "The size to ask of a device, such as 1280x720");
   command
       .add_option("--reconnect", pipeline.capture.reconnect_seconds,
-                  "Seconds to keep trying a live source that was lost; inf for ever")
+                  "Seconds to keep trying a live source that is not up, or was lost; inf for ever")
       ->check(CLI::Range(0.0, HUGE_VAL))
       ->capture_default_str();
   cli::add_device_options(command, arguments.run);
+  // A URL in any other place is a mistake, and the message about it would quote its password.
+  for (CLI::Option* option : command.get_options()) {
+    if (!option->check_name("source") && !option->check_name("-o"))
+      option->transform(without_password);
+  }
+}
+
+/// The parser's own message for a word too many would quote a password too.
+void refuse_extras(const CLI::App& app) {
+  if (const std::vector<std::string> extras = app.remaining(true); !extras.empty())
+    throw CLI::ExtrasError({without_password(extras.front())});
+}
+
+void run_sample(const Sample& sample, Arguments& arguments) {
+  arguments.pipeline.inputs = {arguments.model, arguments.second_model, arguments.run.plan_cache};
+  sample.run(arguments);
 }
 
 void define(CLI::App& app) {
+  app.allow_extras();
   std::string examples = "Examples:";
   for (const Sample& sample : samples) {
     const auto arguments = std::make_shared<Arguments>();
     CLI::App& command =
         *app.add_subcommand(sample.name, sample.help)->footer("Examples:" + example_of(sample));
-    command.callback([arguments, run = sample.run] { run(*arguments); });
+    command.callback([&app, &sample, arguments] {
+      refuse_extras(app);
+      run_sample(sample, *arguments);
+    });
     add_options(command, sample, *arguments);
     examples += example_of(sample);
   }
@@ -84,6 +106,7 @@ void define(CLI::App& app) {
 }  // namespace pipit::camera
 
 int main(int count, char** words) {
+  pipit::camera::reserve_standard_streams();
   return pipit::cli::run_program("pipit-camera",
                                  "Runs a compiled model on a camera, a stream, a video or photos.",
                                  pipit::camera::define, count, words);

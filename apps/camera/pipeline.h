@@ -2,7 +2,7 @@
 
 #include "apps/camera/findings.h"
 #include "apps/camera/media/capture.h"
-#include "apps/camera/media/writer.h"
+#include "apps/camera/output.h"
 
 namespace pipit::camera {
 
@@ -10,6 +10,8 @@ struct PipelineSettings {
   CaptureSettings capture;
   /// A photo, a folder for photos, a video or a URL; or nothing.
   std::string output;
+  /// The other files that the program reads, which no output may replace.
+  std::vector<std::filesystem::path> inputs;
   bool prints_json = false;
   /// 0 takes them all.
   int64_t most_frames = 0;
@@ -29,15 +31,12 @@ class Pipeline {
   void finish();
 
  private:
-  using Clock = std::chrono::steady_clock;
-
-  void prepare_output();
-  void write(const Findings& findings);
+  void write(Output& output, const Findings& findings);
   void show_progress();
   void print_times(const Capture::Totals& totals) const;
 
   PipelineSettings settings_;
-  std::optional<VideoWriter> video_;
+  std::unique_ptr<Output> output_;
   std::unique_ptr<Capture> capture_;
   Converter converter_;
   Shot shot_;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "apps/camera/findings.h"
-#include "apps/camera/media/reader.h"
+#include "apps/camera/media/shot.h"
 
 namespace pipit::camera {
 

@@ -1,29 +1,12 @@
 import os
-import resource
 import signal
+from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from tests.conftest import green_at_the_bottom
-
-
-@pytest.fixture
-def detector(camera):
-    """It finds one box in the top half of any picture, and one in the bottom."""
-    rows = np.float32(
-        [[[8, 2, 24, 8, 0.9, 0], [8, 24, 24, 30, 0.6, 1], [0, 0, 1, 1, 0.1, 0]] + [[0] * 6] * 9]
-    )
-    camera.here.model(
-        "(float[1,3,32,32] x) => (float[] y) { y = Identity(r) }", name="d.onnx", r=rows
-    )
-    (camera.path / "d.txt").write_bytes('\ufeffsay "hi"\\\r\ncafé\r\n'.encode())
-    camera.here.succeed(
-        "compile", "d.onnx", "-o", "d.pipit", "--decoder", "rows", "--labels", "d.txt"
-    )
-    green_at_the_bottom().resize((320, 640)).save(camera.path / "a.png")
-    return camera
 
 
 def test_detect_reports_and_draws_boxes(detector):
@@ -94,15 +77,50 @@ def test_a_pause_of_days_becomes_a_minute(camera, name):
     assert np.diff(times) == pytest.approx([0.04] * 4 + [60] + [0.04] * 4)
 
 
-def test_ctrl_c_leaves_a_playable_video(camera):
+@pytest.mark.parametrize("name", ["out.mp4", "out.mkv"])
+@pytest.mark.parametrize("signals", ["INT", "HUP", "TERM TERM", "INT INT", "TERM HUP TERM"])
+def test_signals_lose_no_recorded_frame(camera, signals, name):
     camera.make_video("a.mp4", frames=3000)
     # It cannot finish, as it waits once the pipe is full.
-    with camera.start("classify", "m.pipit", "a.mp4", "-o", "out.mp4", "--json") as process:
+    with camera.start("classify", "m.pipit", "a.mp4", "-o", name, "--json") as process:
         lines = [process.stdout.readline() for _ in range(7)]
-        process.send_signal(signal.SIGINT)
+        for word in signals.split():
+            process.send_signal(signal.Signals[f"SIG{word}"])
+            # Two signals that are pending together would count as one.
+            while process.poll() is None and has_pending_signal(process):
+                pass
         lines += process.stdout.readlines()
     assert process.returncode == 0
-    assert len(camera.labels("out.mp4")) == len(lines) < 3000
+    assert len(camera.labels(name)) == len(lines) < 3000
+
+
+def has_pending_signal(process):
+    return "ShdPnd:\t0000000000000000" not in Path(f"/proc/{process.pid}/status").read_text()
+
+
+def test_a_signal_ends_a_wait_for_a_reader_that_has_stopped(camera):
+    camera.make_video("a.mp4", frames=3000)
+    with camera.start(
+        "classify", "m.pipit", "a.mp4", "-o", "out.mp4", "--json", pipesize=4096
+    ) as process:
+        lines = [process.stdout.readline()]
+        process.terminate()
+        assert process.wait(30) == 0
+        lines += process.stdout.readlines()
+    assert len(camera.labels("out.mp4")) == len(lines)
+
+
+def test_under_nohup_a_hangup_is_ignored(camera):
+    def ignore_hangups():
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
+
+    camera.make_video("a.mp4", frames=500)
+    with camera.start(
+        "classify", "m.pipit", "a.mp4", "--json", preexec_fn=ignore_hangups
+    ) as process:
+        process.stdout.readline()
+        process.send_signal(signal.SIGHUP)
+        assert len(process.stdout.readlines()) == 499
 
 
 def test_ctrl_c_ends_a_wait_on_a_stalled_pipe(camera):
@@ -117,60 +135,3 @@ def test_ctrl_c_ends_a_wait_on_a_stalled_pipe(camera):
         process.send_signal(signal.SIGINT)
         process.communicate(timeout=30)
     assert process.returncode == 0
-
-
-def test_a_closed_pipe_leaves_a_playable_video(camera):
-    camera.make_video("a.mp4", frames=3000)
-    with camera.start("classify", "m.pipit", "a.mp4", "-o", "out.mp4", "--json") as process:
-        lines = [process.stdout.readline() for _ in range(7)]
-        process.stdout.close()
-        assert "cannot write the results" in process.stderr.read()
-    assert len(camera.labels("out.mp4")) >= len(lines)
-
-
-def test_a_full_disk_is_named(camera):
-    def limit_files():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000))
-
-    camera.make_video("a.mp4", frames=300, size="320x240")
-    (camera.path / "full.mkv").symlink_to("/dev/full")
-    (camera.path / "old.png").write_text("old")
-    for name, cause in {
-        "full.mkv": "No space",
-        "b.mp4": "File too large",
-        "old.png": "File too large",
-    }.items():
-        messages = camera.call(
-            "classify", "m.pipit", "a.mp4", "-o", name, status=1, preexec_fn=limit_files
-        )[1]
-        assert f"cannot write {name}: {cause}" in messages
-    assert (camera.path / "old.png").read_text() == "old"
-
-
-def test_a_full_log_is_no_failure(camera):
-    camera.make_video("a.mp4")
-    with open("/dev/full", "w") as log:
-        output = camera.call("classify", "m.pipit", "a.mp4", "--json", stderr=log)[0]
-    assert len(output.splitlines()) == 12
-
-
-@pytest.mark.parametrize(
-    ("words", "message"),
-    [
-        (
-            "detect m.pipit a.png",
-            "m.pipit gives classes, and this command needs a model that gives boxes",
-        ),
-        ("classify m.pipit a.png -o a.png", "would overwrite a.png"),
-        ("classify m.pipit a.png -o .", "would overwrite a.png"),
-        ("classify m.pipit file://a.png -o a.png", "would overwrite a.png"),
-        ("classify m.pipit a.png -o b.tga", "names no format"),
-        ("classify m.pipit . -o b.png", "needs a folder or a video"),
-        ("classify m.pipit a.png -o b.unknown", "names no format"),
-        ("classify m.onnx a.png", "not a .pipit file"),
-    ],
-)
-def test_mistakes_change_no_file(detector, words, message):
-    before = detector.here.contents()
-    assert message in detector.call(*words.split(), status=1)[1]
-    assert detector.here.contents() == before

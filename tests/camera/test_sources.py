@@ -1,16 +1,10 @@
-import contextlib
-import json
-import os
-import shutil
-import socket
-import subprocess
 import zlib
-from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
+from tests.camera.conftest import level_in
 from tests.conftest import green_at_the_bottom
 
 
@@ -39,10 +33,7 @@ def test_grey_photos_of_8_and_16_bits_agree(camera):
     Image.fromarray(grey).save(camera.path / "8.png")
     Image.fromarray(grey).save(camera.path / "8.jpg", quality=100)
     Image.fromarray(grey * np.uint16(257)).save(camera.path / "16.png")
-    scores = [
-        [found["score"] for found in frame["classes"]]
-        for frame in camera.frames("classify", "m.pipit", ".")
-    ]
+    scores = camera.scores(".")
     assert len(scores) == 3
     np.testing.assert_allclose(scores, [scores[0]] * 3, atol=0.003)
 
@@ -114,7 +105,8 @@ def test_a_video_that_is_cut_short(camera, name, flags):
 @pytest.mark.parametrize(
     ("source", "message"),
     [
-        ("/dev/video977", "cannot read /dev/video977: No such file"),
+        ("missing.jpg", "cannot read missing.jpg: No such file"),
+        ("nonesuch://camera", "Protocol not found"),
         ("missing.mp4", "cannot read missing.mp4: No such file"),
         ("labels.txt", "cannot read labels.txt"),
         (".", "has no photos"),
@@ -145,7 +137,11 @@ def test_a_frame_over_the_limit_is_refused(camera, name, side):
     video = (camera.path / "a.mkv").read_bytes()
     (camera.path / "a.mkv").write_bytes(video.replace(png_header(64, 64), png_header(side, side)))
     messages = camera.call("classify", "m.pipit", name, status=1)[1]
-    assert f"its frame is {side}x{side}, and the limit is the pixels of 16384x16384" in messages
+    assert (
+        f"the number of its pixels is {side**2}, and the limit is {16384**2}"
+        if name == "a.png"
+        else f"its frame is {side}x{side}, and the limit is the pixels of 16384x16384"
+    ) in messages
 
 
 def test_a_video_stored_from_the_bottom_up(camera):
@@ -155,73 +151,100 @@ def test_a_video_stored_from_the_bottom_up(camera):
     assert camera.labels("a.avi") == camera.labels("b.mp4") == ["green bottom"] * 12
 
 
-def test_frames_outlive_a_camera_that_is_unplugged(camera):
-    source, library = Path(__file__).with_name("unplugged_camera.c"), camera.path / "camera.so"
-    subprocess.run(["cc", "-shared", "-fPIC", source, "-o", library], check=True)
-    preload = {"LD_PRELOAD": str(library), "ASAN_OPTIONS": "verify_asan_link_order=0"}
-    words = ["m.pipit", "/dev/video977", "--json", "-o", "b.png", "--reconnect", 0]
-    output, messages = camera.call("classify", *words, status=1, env=os.environ | preload)
-    assert "/dev/video977 was lost" in messages
-    labels = {json.loads(line)["classes"][0]["label"] for line in output.splitlines()}
-    assert labels in ({"green top"}, {"green bottom"})
-    assert Image.open(camera.path / "b.png").getpixel((640, 360)) == pytest.approx(
-        (0, 255, 0), abs=3
+@pytest.fixture
+def echo(camera):
+    """A model that letterboxes a frame, and gives each pixel's strongest colour as its class."""
+    camera.here.model("(float[1,3,32,32] x) => (float[] y) { y = Identity(x) }")
+    camera.here.compile("--decoder", "mask", "--fit", "letterbox")
+    return camera
+
+
+@pytest.mark.parametrize(
+    ("name", "size", "flags", "shown"),
+    [
+        ("a.mp4", "64x64", "-vf setsar=2", (128, 64)),
+        ("a.ts", "128x32", "-vf setsar=1/2 -c:v libopenh264", (128, 64)),
+        ("a.mkv", "64x64", "-vf setsar=1 -aspect 2", (128, 64)),
+        ("turned.mp4", "64x64", "-vf setsar=2", (64, 128)),
+    ],
+)
+def test_pixels_that_are_not_square(echo, name, size, flags, shown):
+    echo.make_video(name.replace("turned", "a"), size=size, flags=flags)
+    if name == "turned.mp4":
+        echo.ffmpeg("-display_rotation 90 -i a.mp4 -c copy turned.mp4")
+    for output in ("b.mp4", "b.png"):
+        frames = echo.frames("segment", "m.pipit", name, "-o", output)
+        assert {(frame["width"], frame["height"]) for frame in frames} == {shown}
+    assert Image.open(echo.path / "b.png").size == shown
+    recorded = echo.frames("segment", "m.pipit", "b.mp4")[0]
+    assert (recorded["width"], recorded["height"]) == shown
+
+
+def test_a_letterbox_has_the_shape_that_a_player_shows(camera):
+    camera.here.compile("--labels", "labels.txt", "--preset", "imagenet", "--fit", "letterbox")
+    camera.make_video("square.mkv", size="128x64", flags="-c:v ffv1")
+    camera.make_video("narrow.mkv", size="64x64", flags="-c:v ffv1 -vf setsar=2")
+    square, narrow = (camera.scores(name) for name in ("square.mkv", "narrow.mkv"))
+    np.testing.assert_allclose(narrow, square, atol=0.005)
+
+
+def test_a_recording_does_not_distort_a_frame_of_another_shape(camera):
+    for name, size in (("a.ts", "640x320"), ("b.ts", "320x320")):
+        camera.make_video(name, size=size, flags="-c:v libopenh264")
+    (camera.path / "c.ts").write_bytes(
+        b"".join((camera.path / name).read_bytes() for name in ("a.ts", "b.ts"))
     )
+    camera.call("classify", "m.pipit", "c.ts", "-o", "out.mkv")
+    camera.ffmpeg("-i out.mkv -update 1 last.png")
+    green = np.asarray(Image.open(camera.path / "last.png"))[240, :, 1] > 128
+    assert list(np.flatnonzero(green)[[0, -1]]) == pytest.approx([160, 479], abs=2)
 
 
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+@pytest.mark.parametrize(
+    ("name", "flags"),
+    [
+        ("b.mkv", "-c:v ffv1"),
+        ("b.mkv", "-c:v ffv1 -vf setsar=2"),
+        ("b.nut", "-c:v rawvideo -pix_fmt gray16be"),
+        ("b.png", ""),
+        ("b.tif", "-pix_fmt gray16le"),
+        ("b.pgm", ""),
+    ],
+)
+def test_16_bit_grey_reaches_the_model_whole(thermometer, name, flags):
+    Image.fromarray(np.full((16, 16), 30_001, np.uint16)).save(thermometer.path / "a.png")
+    thermometer.ffmpeg(f"-i a.png {flags} {name}")
+    [frame] = thermometer.frames("classify", "m.pipit", name, "-o", "out.jpg")
+    assert level_in(frame) == pytest.approx(30_001, abs=0.1)
 
 
-def test_a_message_keeps_the_password_to_itself(camera):
-    source = f"rtsp://admin:hunter2@127.0.0.1:{free_port()}/stream"
-    messages = camera.call("classify", "m.pipit", source, status=1)[1]
-    assert "cannot read rtsp://admin:***@127.0.0.1" in messages
-    assert "hunter2" not in messages
+@pytest.mark.parametrize(
+    ("pixels", "flags"), [("gray16le", "-c:v ffv1"), ("rgb24", "-c:v ffv1 -vf setsar=2")]
+)
+def test_a_video_calibrates_as_its_photo_does(camera, pixels, flags):
+    camera.here.model(
+        "(float[1,3,8,8] x) => (float[] y) { y = Conv(x, w) }",
+        w=np.float32(np.random.default_rng(0).normal(size=(16, 3, 3, 3))),
+    )
+    # Eight bits would round this grey to black, and a square frame would get no border.
+    level = np.full((16, 16), 100, np.uint16 if pixels == "gray16le" else np.uint8)
+    Image.fromarray(level).save(camera.path / "a.png")
+    Image.fromarray(level.repeat(2 if "setsar" in flags else 1, 1)).save(camera.path / "shown.png")
+    camera.ffmpeg(f"-loop 1 -i a.png -frames:v 4 {flags} a.mkv")
 
+    def calibrated(*sources):
+        recipe = ["--mean", 0, "--fit", "letterbox", "--fill", 255]
+        camera.here.call(
+            "compile",
+            "m.onnx",
+            "-o",
+            "m.pipit",
+            *recipe,
+            "--precision",
+            "int8",
+            "--calibrate",
+            *sources,
+        ).check_returncode()
+        return (camera.path / "m.pipit").read_bytes()
 
-@contextlib.contextmanager
-def sending(camera, address):
-    words = [shutil.which("ffmpeg"), "-v", "quiet", "-re", "-stream_loop", "-1", "-i", "a.ts"]
-    with subprocess.Popen(
-        [*words, "-c", "copy", "-f", "mpegts", address], cwd=camera.path, stdin=subprocess.DEVNULL
-    ) as sender:
-        try:
-            yield
-        finally:
-            sender.kill()
-
-
-@pytest.mark.parametrize(("name", "index"), [("b.mp4", b"mfra"), ("b.mkv", b"\x1c\x53\xbb\x6b")])
-def test_a_live_source_has_latencies_and_its_video_no_index(camera, name, index):
-    address = f"udp://127.0.0.1:{free_port()}"
-    camera.make_video("a.ts", frames=50, flags="-c:v libopenh264")
-    with sending(camera, address):
-        for source, is_live in ((address, True), ("a.ts", False)):
-            frames = camera.frames("classify", "m.pipit", source, "--frames", 10, "-o", name)
-            assert [frame.get("latency", -1) >= 0 for frame in frames] == [is_live] * 10
-            assert (index not in (camera.path / name).read_bytes()) == is_live
-            assert len(camera.labels(name)) == 10
-
-
-def test_a_stream_that_is_cut_and_restarted(camera):
-    address = f"udp://127.0.0.1:{free_port()}"
-    camera.make_video("a.ts", frames=50, flags="-c:v libopenh264")
-
-    def says(text):
-        return any(text in line for line in process.stderr)
-
-    with camera.start("classify", "m.pipit", address, "--json", "--reconnect", 4) as process:
-        try:
-            with sending(camera, address):
-                assert json.loads(process.stdout.readline())["width"] == 96
-            assert says("no picture arrives; reconnecting")
-            with sending(camera, address):
-                assert says("reconnected to")
-            assert says("dropped, 1 reconnections")
-            assert says("did not come back within 4 s")
-            assert process.wait(10) == 1
-        finally:
-            process.kill()
+    assert calibrated("a.mkv") == calibrated(*["shown.png"] * 4)

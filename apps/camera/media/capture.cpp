@@ -4,7 +4,7 @@
 #include <csignal>
 #include <filesystem>
 
-#include "apps/camera/media/writer.h"
+#include "apps/camera/media/address.h"
 #include "apps/camera/remark.h"
 #include "apps/cli/failure.h"
 
@@ -14,19 +14,22 @@ namespace {
 namespace fs = std::filesystem;
 using Seconds = std::chrono::duration<double>;
 
-std::vector<fs::path> photos_in(const fs::path& folder) {
+}  // namespace
+
+bool is_folder_of_photos(const std::string& source) {
+  return !is_url(source) && fs::is_directory(source);
+}
+
+std::vector<fs::path> photos_directly_in(const fs::path& folder) {
   std::vector<fs::path> photos;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
     const std::string name = entry.path().filename();
-    if (!entry.is_directory() && !name.starts_with('.') &&
-        (names_a_photo(name) || av_match_ext(name.c_str(), "gif,avif,heic,heif") != 0))
+    if (!entry.is_directory() && !name.starts_with('.') && io::names_a_photo(name))
       photos.push_back(entry.path());
   }
   std::ranges::sort(photos);
   return photos;
 }
-
-}  // namespace
 
 Capture::Capture(CaptureSettings settings, std::function<bool()> is_interrupted)
     : settings_(std::move(settings)),
@@ -88,7 +91,14 @@ void Capture::hand_over(Shot shot) {
 
 void Capture::run() {
   try {
-    !is_url(settings_.source) && fs::is_directory(settings_.source) ? read_folder() : read_source();
+    if (is_folder_of_photos(settings_.source)) {
+      read_folder();
+    } else if (may_be_live(settings_.source)) {
+      keep_reading();
+    } else {
+      Reader reader(settings_.source, settings_.size, [this] { return should_stop(); });
+      read_recording(reader);
+    }
   } catch (const std::exception& failure) {
     if (!should_stop()) update([&] { totals_.problems.emplace_back(failure.what()); });
   }
@@ -96,77 +106,100 @@ void Capture::run() {
 }
 
 void Capture::read_folder() {
-  const std::vector<fs::path> photos = photos_in(settings_.source);
+  const std::vector<fs::path> photos = photos_directly_in(settings_.source);
   if (photos.empty()) cli::fail("the folder {} has no photos", settings_.source);
-  update([&] { totals_.expected = std::ssize(photos); });
+  update([&] {
+    totals_.expected = std::ssize(photos);
+    totals_.frame_rate = 1;
+  });
   for (const fs::path& photo : photos) {
-    try {
-      Reader reader(photo, "", [this] { return should_stop(); });
-      read_recording(reader, photo, false);
-    } catch (const std::runtime_error& failure) {
-      if (!should_stop()) update([&] { totals_.problems.emplace_back(failure.what()); });
-    }
     if (should_stop()) return;
+    try {
+      Shot shot = shot_of(io::read_photo(photo), photo);
+      shot.time = static_cast<double>(handed_over_);
+      hand_over(std::move(shot));
+    } catch (const std::runtime_error& failure) {
+      update([&] { totals_.problems.emplace_back(failure.what()); });
+    }
   }
 }
 
-void Capture::read_source() {
-  std::optional<Reader> reader(std::in_place, settings_.source, settings_.size,
-                               [this] { return should_stop(); });
-  update([&] { totals_.is_live = reader->is_live(); });
-  reader->is_live() ? read_live(reader)
-                    : read_recording(*reader, without_password(settings_.source), true);
+void Capture::read_recording(Reader& reader) {
+  update([&] {
+    totals_.frame_rate = reader.frame_rate();
+    totals_.expected = reader.frame_count();
+  });
+  for (Shot shot = reader.read(); shot.picture && !should_stop(); shot = reader.read())
+    hand_over(std::move(shot));
+  if (!reader.damage().empty())
+    cli::fail("{} is damaged: {}", without_password(settings_.source), reader.damage());
 }
 
-void Capture::read_recording(Reader& reader, const std::string& name, bool is_alone) {
+void Capture::read_live(Reader& reader) {
   update([&] {
-    totals_.frame_rate = is_alone ? reader.frame_rate() : 1;
-    if (is_alone) totals_.expected = reader.frame_count();
+    totals_.is_live = true;
+    totals_.frame_rate = reader.frame_rate();
   });
   for (Shot shot = reader.read(); shot.picture && !should_stop(); shot = reader.read()) {
-    if (!is_alone) shot.time = static_cast<double>(handed_over_);
+    const Clock::time_point now = Clock::now();
+    const bool is_first = handed_over_ == 0, was_away = is_away();
+    away_since_ = Clock::time_point::max();
+    if (was_away)
+      remark("pipit-camera: {} to {}\n", is_first ? "connected" : "reconnected",
+             without_password(settings_.source));
+    update([&] {
+      totals_.dropped += reader.take_skipped();
+      if (was_away && !is_first) ++totals_.reconnections;
+    });
+    // A stream's own clock starts again when the stream does.
+    if (is_first) first_frame_ = now;
+    shot.time = Seconds(now - first_frame_).count();
     hand_over(std::move(shot));
   }
-  if (!reader.damage().empty()) cli::fail("{} is damaged: {}", name, reader.damage());
 }
 
-void Capture::read_live(std::optional<Reader>& reader) {
+bool Capture::has_waited_enough() const {
+  const Clock::time_point since = away_since_, now = Clock::now();
+  return since <= now && Seconds(now - since).count() >= settings_.reconnect_seconds;
+}
+
+void Capture::keep_reading() {
   const std::string name = without_password(settings_.source);
-  Clock::time_point first, latest;
-  for (bool is_lost = false; !should_stop(); std::this_thread::sleep_for(Seconds(0.25))) {
-    std::string cause = name + " has ended";
+  std::string cause;
+  for (; !should_stop(); std::this_thread::sleep_for(Seconds(0.25))) {
+    bool is_recording = false;
     try {
-      if (!reader) {
-        reader.emplace(settings_.source, settings_.size, [&] {
-          return should_stop() ||
-                 (is_lost && Seconds(Clock::now() - latest).count() > settings_.reconnect_seconds);
-        });
+      Reader reader(settings_.source, settings_.size,
+                    [this] { return should_stop() || has_waited_enough(); });
+      is_recording = !reader.is_live() && handed_over_ == 0;
+      if (is_recording) {
+        away_since_ = Clock::time_point::max();
+        read_recording(reader);
+        return;
       }
-      update([&] { totals_.frame_rate = reader->frame_rate(); });
-      for (Shot shot = reader->read(); shot.picture; shot = reader->read()) {
-        if (std::exchange(is_lost, false)) {
-          remark("pipit-camera: reconnected to {}\n", name);
-          update([&] { ++totals_.reconnections; });
-        }
-        // A stream's own clock starts again when the stream does.
-        shot.arrival = latest = Clock::now();
-        if (handed_over_ == 0) first = latest;
-        shot.time = Seconds(latest - first).count();
-        hand_over(std::move(shot));
-      }
+      read_live(reader);
+      cause = name + " has ended";
     } catch (const std::runtime_error& failure) {
-      reader.reset();
-      if (handed_over_ == 0 || should_stop()) throw;
-      cause = failure.what();
+      const bool is_wrong = dynamic_cast<const WrongSource*>(&failure) != nullptr;
+      if (is_recording || (is_wrong && handed_over_ == 0)) throw;
+      // A try that was cut short tells less than the one before it.
+      if (!has_waited_enough()) cause = failure.what();
     }
-    reader.reset();
-    if (!std::exchange(is_lost, true)) {
-      remark("pipit-camera: {}; reconnecting\n", cause);
-      latest = Clock::now();
-    }
-    if (Seconds(Clock::now() - latest).count() >= settings_.reconnect_seconds)
-      cli::fail("{} was lost, and did not come back within {} s", name,
-                settings_.reconnect_seconds);
+    if (should_stop()) return;
+    if (!is_away()) start_waiting(cause);
+    if (!has_waited_enough()) continue;
+    if (handed_over_ == 0)
+      cli::fail("{}; it did not come up within {} s", cause, settings_.reconnect_seconds);
+    cli::fail("{} was lost, and did not come back within {} s", name, settings_.reconnect_seconds);
+  }
+}
+
+void Capture::start_waiting(const std::string& cause) {
+  away_since_ = Clock::now();
+  if (handed_over_ > 0) {
+    remark("pipit-camera: {}; reconnecting\n", cause);
+  } else if (settings_.reconnect_seconds > 0) {
+    remark("pipit-camera: {}; trying again for {} s\n", cause, settings_.reconnect_seconds);
   }
 }
 

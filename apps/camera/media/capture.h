@@ -1,9 +1,9 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <mutex>
-#include <optional>
 #include <thread>
 #include <vector>
 
@@ -16,9 +16,13 @@ struct CaptureSettings {
   std::string source;
   /// Such as 1280x720, for a device.
   std::string size;
-  /// How long to keep trying a live source that was lost.
+  /// How long to keep trying a live source that is not up yet, or was lost.
   double reconnect_seconds = 60;
 };
+
+bool is_folder_of_photos(const std::string& source);
+/// By name. Folders inside it are passed over, so one of them may take the output.
+std::vector<std::filesystem::path> photos_directly_in(const std::filesystem::path& folder);
 
 /// Reads a source on a thread of its own. A live one keeps only its newest frame, and reconnects; a
 /// file waits until its frames are taken.
@@ -44,14 +48,15 @@ class Capture {
   Totals totals() const;
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   bool should_stop() const { return stop_.stop_requested() || is_interrupted_(); }
+  bool is_away() const { return away_since_.load() != Clock::time_point::max(); }
+  bool has_waited_enough() const;
   void run();
   void read_folder();
-  void read_source();
-  void read_recording(Reader& reader, const std::string& name, bool is_alone);
-  void read_live(std::optional<Reader>& reader);
+  void read_recording(Reader& reader);
+  void read_live(Reader& reader);
+  void keep_reading();
+  void start_waiting(const std::string& cause);
   void hand_over(Shot shot);
   template <class Change>
   void update(const Change& change);
@@ -60,6 +65,9 @@ class Capture {
   std::function<bool()> is_interrupted_;
   std::stop_token stop_;
   int64_t handed_over_ = 0;
+  Clock::time_point first_frame_;
+  /// While a live source is away, the time since when. The reader's own thread looks at it too.
+  std::atomic<Clock::time_point> away_since_ = Clock::time_point::max();
 
   mutable std::mutex mutex_;
   std::condition_variable_any changed_;

@@ -9,6 +9,8 @@ extern "C" {
 #include <regex>
 #include <utility>
 
+#include "apps/camera/media/address.h"
+
 namespace pipit::camera {
 namespace {
 
@@ -17,12 +19,17 @@ std::string& kept_error() {
   return text;
 }
 
+template <bool HasUrl>
 void keep_error(void* /*source*/, int level, const char* format, va_list arguments) {
   if (level > AV_LOG_ERROR || !kept_error().empty()) return;
   std::array<char, 256> text{};
   std::vsnprintf(text.data(), text.size(), format, arguments);
-  kept_error() = text.data();
-  kept_error().erase(kept_error().find_last_not_of(" .\n") + 1);
+  std::string& error = kept_error() = text.data();
+  // A playlist on disk may hold URLs too. The format is FFmpeg's own, and only its blanks are not.
+  static const std::regex text_blank("%[-.*0-9]*[sc]"), any_blank("%[-+ #.*0-9]*[hljzt]*[a-zA-Z]");
+  if ((HasUrl || is_url(error)) && std::regex_search(format, text_blank))
+    error = std::regex_replace(format, any_blank, "***");
+  error.erase(error.find_last_not_of(" .\n") + 1);
 }
 
 }  // namespace
@@ -31,8 +38,8 @@ Settings::Settings(std::initializer_list<std::pair<const char*, const char*>> en
   for (const auto& [key, value] : entries) av_dict_set(&entries_, key, value, 0);
 }
 
-void start_ffmpeg() {
-  av_log_set_callback(keep_error);
+void start_ffmpeg(bool has_url) {
+  av_log_set_callback(has_url ? keep_error<true> : keep_error<false>);
   avdevice_register_all();
 }
 
@@ -46,21 +53,15 @@ std::string describe_error(int code) {
   return text.data();
 }
 
-int expect(int code, const std::string& doing) {
-  if (code >= 0) return code;
-  // These codes say nothing by themselves.
+std::string cause_of(int code) {
   const std::string logged =
       code == AVERROR(EINVAL) || code == AVERROR_UNKNOWN ? take_logged_error() : "";
-  throw std::runtime_error(doing + ": " + (logged.empty() ? describe_error(code) : logged));
+  return logged.empty() ? describe_error(code) : logged;
 }
 
-bool is_url(const std::string& name) { return name.find("://") != std::string::npos; }
-
-std::string without_password(const std::string& name) {
-  static const std::regex password("(://[^:/]*):[^/]*@");
-  return std::regex_replace(name, password, "$1:***@");
+int expect(int code, const std::string& doing) {
+  if (code < 0) throw std::runtime_error(doing + ": " + cause_of(code));
+  return code;
 }
-
-std::string address_of(const std::string& name) { return is_url(name) ? name : "file:" + name; }
 
 }  // namespace pipit::camera

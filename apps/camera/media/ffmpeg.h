@@ -37,13 +37,16 @@ class Settings {
   AVDictionary* entries_ = nullptr;
 };
 
-/// Registers cameras, and keeps FFmpeg from printing.
-void start_ffmpeg();
+/// Registers cameras, and keeps FFmpeg from printing. Its errors may quote any part of a URL, so
+/// if the program `has_url`, they are kept without the text that they quote.
+void start_ffmpeg(bool has_url);
 
 /// The first error that FFmpeg has logged on this thread since one was taken, or nothing.
 const std::string& logged_error();
 std::string take_logged_error();
 std::string describe_error(int code);
+/// The same, unless the code says nothing by itself. Then it takes the logged error.
+std::string cause_of(int code);
 
 /// Throws "`doing`: the cause" for a negative code.
 int expect(int code, const std::string& doing);
@@ -53,11 +56,5 @@ T* allocated(T* object) {
   if (object == nullptr) throw std::bad_alloc();
   return object;
 }
-
-bool is_url(const std::string& name);
-/// For a message: a camera's address often holds its password.
-std::string without_password(const std::string& name);
-/// What FFmpeg takes for `name`, even if that is a file with a colon in it.
-std::string address_of(const std::string& name);
 
 }  // namespace pipit::camera

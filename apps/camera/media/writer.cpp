@@ -1,9 +1,14 @@
 #include "apps/camera/media/writer.h"
 
+extern "C" {
+#include <libavutil/avstring.h>
+}
+
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
+#include "apps/camera/media/address.h"
 #include "apps/cli/failure.h"
 #include "apps/io/files.h"
 
@@ -37,12 +42,15 @@ Codec encoder_for(AVCodecID id, AVPixelFormat wanted, int width, int height,
   return encoder;
 }
 
-Frame convert_for(const AVCodecContext& encoder, const AVFrame& picture, Converter& converter) {
+/// `filters` is empty, or ends in a comma.
+Frame convert_for(const AVCodecContext& encoder, const AVFrame& picture, Converter& converter,
+                  const std::string& filters = "") {
   Frame frame = converter.convert(
-      picture,
-      fmt::format("scale={}:{}:out_color_matrix=bt601:out_range={},format={}", encoder.width,
-                  encoder.height, encoder.color_range == AVCOL_RANGE_JPEG ? "pc" : "auto",
-                  static_cast<int>(encoder.pix_fmt)));
+      picture, fmt::format("{}scale={}:{}:out_color_matrix=bt601:out_range={},format={}", filters,
+                           encoder.width, encoder.height,
+                           encoder.color_range == AVCOL_RANGE_JPEG ? "pc" : "auto",
+                           static_cast<int>(encoder.pix_fmt)));
+  frame->sample_aspect_ratio = {1, 1};
   frame->pict_type = AV_PICTURE_TYPE_NONE;
   frame->duration = 0;
   return frame;
@@ -55,7 +63,7 @@ const char* format_for(const std::string& url) {
 
 }  // namespace
 
-bool names_a_photo(const std::string& name) {
+bool can_write_photo(const std::string& name) {
   return !is_url(name) &&
          av_match_ext(name.c_str(), "jpg,jpeg,jfif,png,bmp,webp,tif,tiff,ppm,pgm") != 0;
 }
@@ -88,8 +96,10 @@ void VideoWriter::Release::operator()(AVFormatContext* output) const {
   avformat_free_context(output);
 }
 
-VideoWriter::VideoWriter(std::string name)
-    : name_(std::move(name)), doing_("cannot write " + without_password(name_)) {
+VideoWriter::VideoWriter(std::string name, Guard guard)
+    : name_(std::move(name)),
+      doing_("cannot write " + without_password(name_)),
+      guard_(std::move(guard)) {
   AVFormatContext* output = nullptr;
   avformat_alloc_output_context2(&output, nullptr, format_for(name_), address_of(name_).c_str());
   output_.reset(output);
@@ -99,6 +109,27 @@ VideoWriter::VideoWriter(std::string name)
         "{}: its extension names no format that can be written; try .mp4 for a video or .jpg for a "
         "photo",
         doing_);
+  output->opaque = this;
+  open_file_ = std::exchange(output->io_open, open_further_file);
+}
+
+int VideoWriter::open_further_file(AVFormatContext* output, AVIOContext** file, const char* url,
+                                   int flags, AVDictionary** settings) {
+  VideoWriter& writer = *static_cast<VideoWriter*>(output->opaque);
+  try {
+    const char* path = url;
+    av_strstart(url, "file:", &path);
+    writer.guard_(path);
+  } catch (const std::exception&) {
+    writer.refusal_ = std::current_exception();
+    return AVERROR(EEXIST);
+  }
+  return writer.open_file_(output, file, url, flags, settings);
+}
+
+void VideoWriter::check(int code) const {
+  if (refusal_) std::rethrow_exception(refusal_);
+  expect(code, doing_);
 }
 
 VideoWriter::~VideoWriter() {
@@ -145,7 +176,9 @@ void VideoWriter::open(const AVFrame& picture, double frame_rate, bool is_endles
   if ((format.flags & AVFMT_NOFILE) == 0)
     expect(avio_open2(&output_->pb, output_->url, AVIO_FLAG_WRITE, nullptr, settings.get()),
            doing_);
-  expect(avformat_write_header(output_.get(), settings.get()), doing_);
+  check(avformat_write_header(output_.get(), settings.get()));
+  width_ = picture.width;
+  height_ = picture.height;
   encoder_ = std::move(encoder);
 }
 
@@ -159,13 +192,24 @@ void VideoWriter::encode(const AVFrame* frame) {
     expect(code, doing_);
     av_packet_rescale_ts(packet.get(), milliseconds, unit);
     packet->duration = av_rescale_q(1, av_inv_q(encoder_->framerate), unit);
-    expect(av_interleaved_write_frame(output_.get(), packet.get()), doing_);
+    check(av_interleaved_write_frame(output_.get(), packet.get()));
   }
+}
+
+/// A picture of another shape than the first gets black bars, and is not distorted.
+Frame VideoWriter::fit(const AVFrame& picture) {
+  const bool needs_bars = int64_t{picture.width} * height_ != int64_t{picture.height} * width_;
+  return convert_for(
+      *encoder_, picture, converter_,
+      needs_bars ? fmt::format("scale={0}:{1}:force_original_aspect_ratio=decrease,format=rgb24,"
+                               "pad={0}:{1}:-1:-1,",
+                               width_, height_)
+                 : "");
 }
 
 void VideoWriter::write(const AVFrame& picture, double time, double frame_rate, bool is_endless) {
   if (!encoder_) open(picture, frame_rate, is_endless);
-  const Frame frame = convert_for(*encoder_, picture, converter_);
+  const Frame frame = fit(picture);
   // Each frame needs a time of its own, also in the units of the file.
   const auto tick = static_cast<int64_t>(std::ceil(1000 * av_q2d(output_->streams[0]->time_base)));
   left_out_ = std::max(left_out_, 1000 * time - static_cast<double>(last_stamp_ + longest_pause));
@@ -177,7 +221,7 @@ void VideoWriter::write(const AVFrame& picture, double time, double frame_rate, 
 void VideoWriter::finish() {
   if (!encoder_ || std::exchange(is_finished_, true)) return;
   encode(nullptr);
-  expect(av_write_trailer(output_.get()), doing_);
+  check(av_write_trailer(output_.get()));
   expect(avio_closep(&output_->pb), doing_);
 }
 

@@ -1,0 +1,12 @@
+#pragma once
+
+namespace pipit::camera {
+
+/// From here on, Ctrl-C, SIGTERM and SIGHUP only ask the program to stop, however often they come,
+/// so that it always closes its recording.
+void catch_interrupts();
+
+/// How many of them have come. Any thread may ask.
+int interrupt_count();
+
+}  // namespace pipit::camera
