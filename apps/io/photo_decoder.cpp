@@ -84,6 +84,7 @@ Magick::Image decode(std::string_view contents) {
     for (const Magick::Exception* problem = &first; problem != nullptr; problem = problem->nested())
       if (harms_the_picture(*problem)) throw std::runtime_error(cause_of(*problem));
   }
+  if (!image.isValid()) throw std::runtime_error("it has no picture");
   // A HEIC or AVIF decoder has applied the file's own turns, which its EXIF data only repeats.
   if (format == "HEIC" || format == "AVIF") image.orientation(Magick::TopLeftOrientation);
   return image;
@@ -123,7 +124,8 @@ void copy_upright(Magick::Image& image, Photo& photo) {
 Photo photo_of(Magick::Image image) {
   // Grey and RGB keep their stored values, also where the file calls them linear.
   const Magick::ColorspaceType colours = image.colorSpace();
-  const bool is_grey = colours == Magick::GRAYColorspace || colours == Magick::LinearGRAYColorspace;
+  const bool is_grey =
+      colours == MagickCore::GRAYColorspace || colours == MagickCore::LinearGRAYColorspace;
   if (!is_grey && colours != Magick::RGBColorspace) image.colorSpace(Magick::sRGBColorspace);
   Photo photo{.format = is_grey && image.depth() > 8 ? PIPIT_GREY16 : PIPIT_RGB};
   copy_upright(image, photo);

@@ -8,8 +8,10 @@ from tests.conftest import green_at_the_bottom
 
 
 def test_a_closed_pipe_leaves_a_playable_video(camera):
-    camera.make_video("a.mp4", frames=3000)
-    with camera.start("classify", "m.pipit", "a.mp4", "-o", "out.mp4", "--json") as process:
+    camera.make_video("a.mp4", frames=200)
+    with camera.start(
+        "classify", "m.pipit", "a.mp4", "-o", "out.mp4", "--json", pipesize=4096
+    ) as process:
         lines = [process.stdout.readline() for _ in range(7)]
         process.stdout.close()
         assert "cannot write the results" in process.stderr.read()

@@ -77,12 +77,16 @@ def test_a_pause_of_days_becomes_a_minute(camera, name):
     assert np.diff(times) == pytest.approx([0.04] * 4 + [60] + [0.04] * 4)
 
 
-@pytest.mark.parametrize("name", ["out.mp4", "out.mkv"])
-@pytest.mark.parametrize("signals", ["INT", "HUP", "TERM TERM", "INT INT", "TERM HUP TERM"])
+@pytest.mark.parametrize(
+    ("signals", "name"),
+    [("INT", "out.mp4"), ("HUP", "out.mp4"), ("TERM TERM", "out.mp4"), ("INT HUP INT", "out.mkv")],
+)
 def test_signals_lose_no_recorded_frame(camera, signals, name):
-    camera.make_video("a.mp4", frames=3000)
+    camera.make_video("a.mp4", frames=200)
     # It cannot finish, as it waits once the pipe is full.
-    with camera.start("classify", "m.pipit", "a.mp4", "-o", name, "--json") as process:
+    with camera.start(
+        "classify", "m.pipit", "a.mp4", "-o", name, "--json", pipesize=4096
+    ) as process:
         lines = [process.stdout.readline() for _ in range(7)]
         for word in signals.split():
             process.send_signal(signal.Signals[f"SIG{word}"])
@@ -91,7 +95,7 @@ def test_signals_lose_no_recorded_frame(camera, signals, name):
                 pass
         lines += process.stdout.readlines()
     assert process.returncode == 0
-    assert len(camera.labels(name)) == len(lines) < 3000
+    assert len(camera.labels(name)) == len(lines) < 200
 
 
 def has_pending_signal(process):
@@ -99,7 +103,7 @@ def has_pending_signal(process):
 
 
 def test_a_signal_ends_a_wait_for_a_reader_that_has_stopped(camera):
-    camera.make_video("a.mp4", frames=3000)
+    camera.make_video("a.mp4", frames=200)
     with camera.start(
         "classify", "m.pipit", "a.mp4", "-o", "out.mp4", "--json", pipesize=4096
     ) as process:

@@ -233,18 +233,9 @@ def test_a_video_calibrates_as_its_photo_does(camera, pixels, flags):
     camera.ffmpeg(f"-loop 1 -i a.png -frames:v 4 {flags} a.mkv")
 
     def calibrated(*sources):
-        recipe = ["--mean", 0, "--fit", "letterbox", "--fill", 255]
-        camera.here.call(
-            "compile",
-            "m.onnx",
-            "-o",
-            "m.pipit",
-            *recipe,
-            "--precision",
-            "int8",
-            "--calibrate",
-            *sources,
-        ).check_returncode()
+        words = "compile m.onnx -o m.pipit --mean 0 --fit letterbox --fill 255 --precision int8"
+        done = camera.here.call(*words.split(), *(f"--calibrate={name}" for name in sources))
+        assert done.returncode == 0, done.stderr
         return (camera.path / "m.pipit").read_bytes()
 
     assert calibrated("a.mkv") == calibrated(*["shown.png"] * 4)

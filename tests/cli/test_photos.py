@@ -23,6 +23,7 @@ def top_classes(here, photo):
         ("odd-profile.png", "RGB", {"icc_profile": bytes(200)}),
         ("a.webp", "RGB", {}),
         ("a.bmp", "RGB", {}),
+        ("label:a.png", "RGB", {}),
         ("png-by-content.jpg", "RGB", {"format": "png"}),
     ],
 )

@@ -12,6 +12,7 @@ import pytest
 from PIL import Image
 
 from tests.conformance.runner import BIN
+from tests.conftest import green_at_the_bottom
 
 ROOT = Path(__file__).resolve().parents[2]
 MODEL = ROOT / "apps/firmware/digit.onnx"
@@ -105,11 +106,21 @@ def test_the_firmware_sample_builds_on_its_own(tmp_path, prefix):
 
 
 def test_the_installed_pipit_needs_nothing_of_the_checkout(tmp_path, prefix):
-    assert str(ROOT) not in call("ldd", prefix / "bin/pipit")
+    for file in ("bin/pipit", "lib/pipit/libpipit-photo-decoder.so"):
+        needed = call("ldd", prefix / file)
+        assert str(ROOT) not in needed
+        assert "not found" not in needed
+    assert "Magick" not in call("ldd", prefix / "bin/pipit")
     for file in [*prefix.glob("lib/cmake/pipit/*"), *prefix.glob("lib/pkgconfig/*")]:
         assert str(ROOT) not in file.read_text()
     lay_out(tmp_path, prefix, {})
     call(prefix / "bin/pipit", "verify", MODEL, tmp_path / "digit.pipit")
+
+
+def test_the_installed_pipit_reads_photos(prefix, classifier):
+    green_at_the_bottom().save(classifier.path / "a.tif")
+    listed = call(prefix / "bin/pipit", "run", "m.pipit", "a.tif", cwd=classifier.path)
+    assert "green bottom" in listed.splitlines()[0]
 
 
 @pytest.mark.skipif(not (BIN / "pipit-camera").exists(), reason="this build has no pipit-camera")

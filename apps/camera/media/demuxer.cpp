@@ -113,7 +113,7 @@ void Demuxer::open(const std::string& camera_size) {
 void Demuxer::find_stream() {
   for (const AVStream* each : std::span(input_->streams, input_->nb_streams))
     refuse_large_frame(each->codecpar->width, each->codecpar->height, doing_);
-  if (!is_device(source_) && !holds_a_photo_) expect_answer(find_stream_info(*input_));
+  if (!is_device(source_)) expect_answer(find_stream_info(*input_));
   stream_index_ = av_find_best_stream(input_.get(), AVMEDIA_TYPE_VIDEO, -1, -1, &codec_, 0);
   if (stream_index_ < 0 || std::string_view(input_->iformat->name) == "tty")
     cli::fail("{}: it has no picture that FFmpeg can decode", doing_);
