@@ -51,8 +51,8 @@ bool harms_the_picture(const Magick::Exception& problem) {
                                 "unknown JFIF revision"};
   const std::string cause = cause_of(problem);
   return dynamic_cast<const Magick::WarningCorruptImage*>(&problem) != nullptr &&
-         std::ranges::none_of(oddities,
-                              [&](const char* text) { return cause.find(text) != cause.npos; });
+         std::ranges::none_of(
+             oddities, [&](const char* text) { return cause.find(text) != std::string::npos; });
 }
 
 /// An empty image that reads `format` alone, and of an animation only the first frame.
