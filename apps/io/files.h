@@ -33,6 +33,11 @@ void append_up_to(std::istream& file, uint64_t count, Bytes& bytes) {
   }
 }
 
+/// Throws if writing `output` would replace one of `inputs`: if they are the same file, by name
+/// or through a symbolic or a hard link.
+void require_distinct(const std::filesystem::path& output,
+                      std::span<const std::filesystem::path> inputs);
+
 /// Makes `path` and its parents if they are missing, and returns it.
 std::filesystem::path make_folder(const std::filesystem::path& path);
 
