@@ -39,6 +39,7 @@ int gpu_number(const std::string& device) {
 }  // namespace
 
 Model open_model(const std::string& path) {
+  io::protect_input(path);
   Model model;
   if (const Status status = model.open(path.c_str()); !status.ok())
     fail("{}: {}", path, status.message());
@@ -96,7 +97,7 @@ void Backend::open_gpu(const RunSettings& settings) {
     check(top_.create_cuda({.device = number}));
     plan_cache_ = settings.plan_cache;
     if (plan_cache_.empty() || !std::filesystem::exists(plan_cache_)) return;
-    const std::string plans = io::read_file(plan_cache_);
+    const std::string plans = io::read_earlier_output(plan_cache_);
     // It will be overwritten, so it must not be some other file that was named by mistake.
     if (!plans.empty() && !plans.starts_with(PIPIT_PLANS_MAGIC))
       fail("{} is no plan cache", plan_cache_);

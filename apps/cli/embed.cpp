@@ -64,7 +64,7 @@ void write(const Model& model, const EmbedArguments& arguments) {
         {".json", record.dump(2) + "\n"}}) {
     const std::string path = stem.string() + ending;
     // The folder may be one of sources, with a file of this name.
-    if (fs::exists(path) && !io::read_file(path).starts_with(text.substr(0, 16)))
+    if (fs::exists(path) && !io::read_earlier_output(path).starts_with(text.substr(0, 16)))
       fail("{} was not written by `pipit embed`; choose another folder or --name", path);
     files.add(path, std::as_bytes(std::span(text)));
   }

@@ -2,6 +2,8 @@
 
 #include <filesystem>
 #include <fstream>
+#include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -15,9 +17,16 @@ inline constexpr uint64_t max_file_bytes = uint64_t{1} << 30;
 /// Nothing for a pipe, a device or a file that is missing.
 std::optional<uint64_t> size_of_regular_file(const std::filesystem::path& path);
 
+/// Makes `path` an input of this process, which PendingFiles then refuses to replace under any
+/// name. open_for_reading and read_file call it, so it is needed only for a file that is read in
+/// another way, later, or not at all. Any thread may call it.
+void protect_input(const std::filesystem::path& path);
+
 /// These throw a runtime_error that names the file and the cause.
 std::ifstream open_for_reading(const std::filesystem::path& path);
 std::string read_file(const std::filesystem::path& path, uint64_t max_bytes = max_file_bytes);
+/// Reads a file that is about to be rewritten, such as a cache, without making it an input.
+std::string read_earlier_output(const std::filesystem::path& path);
 void require_within(const std::filesystem::path& path, std::string_view quantity, uint64_t value,
                     uint64_t limit);
 
@@ -41,24 +50,30 @@ void require_distinct(const std::filesystem::path& output,
 /// Makes `path` and its parents if they are missing, and returns it.
 std::filesystem::path make_folder(const std::filesystem::path& path);
 
-/// Files that appear together and whole, or not at all: each is written under a temporary name,
-/// and commit() renames them. Until then, the files that they replace are untouched.
+/// Throws what PendingFiles would, so that a command fails before its long work and not after it.
+/// Call it once all inputs are protected.
+void require_writable(const std::filesystem::path& path);
+
+/// Files that appear together and whole, or not at all. Until commit(), the files that they replace
+/// are untouched, and they themselves have no names, so even SIGKILL leaves nothing behind. On a
+/// file system without unnamed files they have hidden names, and SIGINT, SIGTERM, SIGHUP and
+/// SIGQUIT wait until those are gone.
 class PendingFiles {
  public:
-  PendingFiles() = default;
+  PendingFiles();
   PendingFiles(const PendingFiles&) = delete;
   PendingFiles& operator=(const PendingFiles&) = delete;
   ~PendingFiles();
 
+  /// Throws if `path` is an input of this process, or leads to a file that was added before.
   void add(const std::filesystem::path& path, std::span<const std::byte> bytes);
+  /// When it returns, the files survive a loss of power.
   void commit();
 
  private:
-  struct Pending {
-    std::filesystem::path temporary;
-    std::filesystem::path target;
-  };
-  std::vector<Pending> files_;
+  class File;
+  /// By the path that each will have, with links resolved.
+  std::map<std::filesystem::path, std::unique_ptr<File>> files_;
 };
 
 }  // namespace pipit::io

@@ -43,6 +43,30 @@ uint64_t parse_size(const std::string& text) {
   return number;
 }
 
+/// Protects every file that holds a tensor of `message` or of a message within it. That includes
+/// those of tensors which this compilation never reads, since they are part of the model.
+void protect_external_data(const google::protobuf::Message& message,
+                           const std::filesystem::path& folder) {
+  if (message.GetDescriptor() == Proto::descriptor()) {
+    for (const auto& entry : static_cast<const Proto&>(message).external_data()) {
+      if (entry.key() == "location") io::protect_input(folder / entry.value());
+    }
+    return;
+  }
+  const google::protobuf::Reflection& reflection = *message.GetReflection();
+  std::vector<const google::protobuf::FieldDescriptor*> fields;
+  reflection.ListFields(message, &fields);
+  for (const auto* field : fields) {
+    if (field->message_type() == nullptr) continue;
+    if (!field->is_repeated()) {
+      protect_external_data(reflection.GetMessage(message, field), folder);
+      continue;
+    }
+    for (int index = 0; index < reflection.FieldSize(message, field); ++index)
+      protect_external_data(reflection.GetRepeatedMessage(message, field, index), folder);
+  }
+}
+
 }  // namespace
 
 DataType from_onnx_type(int64_t onnx_type) {
@@ -59,6 +83,7 @@ OnnxModel OnnxModel::open(const std::filesystem::path& path) {
   model.proto_ = std::make_shared<onnx::ModelProto>();
   model.folder_ = std::filesystem::absolute(path).parent_path();
   parse_model_file(path, *model.proto_);
+  protect_external_data(*model.proto_, model.folder_);
   return model;
 }
 

@@ -18,6 +18,7 @@ namespace pipit::compiler {
 /// A parsed ONNX file. Constants point into it, and keep it alive.
 class OnnxModel {
  public:
+  /// The file and its external data become inputs of the process: see io::protect_input.
   static OnnxModel open(const std::filesystem::path& path);
   /// From ONNX's own text syntax.
   static OnnxModel parse_text(const std::string& text);
