@@ -4,6 +4,7 @@
 namespace pipit::cli {
 namespace {
 
+namespace fs = std::filesystem;
 using Arrays = std::vector<io::Array>;
 
 /// Whether the arrays are a clip for a streaming model: its inputs, stacked along a new first axis.
@@ -47,12 +48,24 @@ Arrays run_tensors(Session& session, const Strings& files) {
   return session.read_outputs();
 }
 
-void write_outputs(const std::filesystem::path& folder, const Arrays& outputs) {
+fs::path output_file(const fs::path& folder, size_t index) {
+  return folder / fmt::format("output_{}.npy", index);
+}
+
+/// Fails before the run if an input is among the files that it would replace.
+void check_outputs(const RunArguments& arguments, size_t count) {
+  const fs::path folder = arguments.output_folder;
+  std::vector<fs::path> inputs(arguments.inputs.begin(), arguments.inputs.end());
+  inputs.emplace_back(arguments.model);
+  for (size_t index = 0; index < count; ++index)
+    io::require_distinct(output_file(folder, index), inputs);
+}
+
+void write_outputs(const fs::path& folder, const Arrays& outputs) {
   io::make_folder(folder);
   io::PendingFiles files;
-  for (size_t index = 0; index < outputs.size(); ++index) {
-    files.add(folder / fmt::format("output_{}.npy", index), io::encode_npy(outputs[index]));
-  }
+  for (size_t index = 0; index < outputs.size(); ++index)
+    files.add(output_file(folder, index), io::encode_npy(outputs[index]));
   files.commit();
 }
 
@@ -60,13 +73,14 @@ void write_outputs(const std::filesystem::path& folder, const Arrays& outputs) {
 
 void run(const RunArguments& arguments) {
   Session session(open_model(arguments.model), arguments.settings);
+  const bool writes_tensors = !arguments.output_folder.empty();
+  if (writes_tensors) check_outputs(arguments, session.outputs().size());
   if (arguments.inputs.size() == 1 && !arguments.inputs[0].ends_with(".npy")) {
-    run_photo(session, arguments.inputs[0]);
-    if (!arguments.output_folder.empty())
-      write_outputs(arguments.output_folder, session.read_outputs());
+    run_photo(session, arguments.inputs[0], writes_tensors);
+    if (writes_tensors) write_outputs(arguments.output_folder, session.read_outputs());
     return;
   }
-  if (arguments.output_folder.empty()) fail("give a folder for the outputs: -o DIR");
+  if (!writes_tensors) fail("give a folder for the outputs: -o DIR");
   write_outputs(arguments.output_folder, run_tensors(session, arguments.inputs));
 }
 

@@ -34,6 +34,31 @@ void print_findings(Session& session, const pipit_frame_map& map) {
   }
 }
 
+/// The size of the first output, if that is one row of numbers for each picture of the batch.
+std::optional<size_t> scores_for_a_picture(const Session& session) {
+  const pipit_shape input = session.inputs()[0].shape;
+  const int64_t batch = input.rank == 4 ? input.dims[0] : 1;
+  const pipit_shape output = session.outputs()[0].shape;
+  std::vector<int64_t> extents(output.dims, output.dims + output.rank);
+  if (!extents.empty() && extents[0] == batch) extents.erase(extents.begin());
+  std::erase(extents, 1);
+  if (extents.size() > 1) return std::nullopt;
+  return extents.empty() ? 1 : extents[0];
+}
+
+bool has_findings(const Session& session, bool writes_tensors) {
+  if (session.model().task() != PIPIT_TASK_UNKNOWN) return true;
+  const std::optional<size_t> scores = scores_for_a_picture(session);
+  if (writes_tensors) return scores == session.model().label_count();
+  if (!scores) {
+    fail(
+        "the model has no decoder, and its first output {} is not one score for each class; write "
+        "its tensors with -o DIR, or compile it with --preset or --decoder",
+        array_of(session.outputs()[0]).shape);
+  }
+  return true;
+}
+
 }  // namespace
 
 pipit_frame_map set_photo(Session& session, const io::Photo& photo, int slot) {
@@ -50,13 +75,14 @@ pipit_frame_map set_photo(Session& session, const io::Photo& photo, int slot) {
   return map;
 }
 
-void run_photo(Session& session, const std::string& path) {
+void run_photo(Session& session, const std::string& path, bool writes_tensors) {
   const pipit_frame_map map = set_photo(session, io::read_photo(path));
+  const bool prints_findings = has_findings(session, writes_tensors);
   const auto start = std::chrono::steady_clock::now();
   session.run();
   const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
 
-  print_findings(session, map);
+  if (prints_findings) print_findings(session, map);
   fmt::println("{:.1f} ms on {}, in {} of memory ({} of activations)", time.count(),
                session.backend().describe(),
                describe_bytes(session.memory().block_bytes + session.memory().device_bytes),
