@@ -2,6 +2,7 @@
 
 #include "apps/cli/progress.h"
 #include "apps/cli/run_photo.h"
+#include "apps/io/files.h"
 #include "apps/io/video.h"
 
 namespace pipit::cli {
@@ -58,7 +59,42 @@ std::vector<Sample> read_stacks(const Strings& paths, const Session& session) {
   return samples;
 }
 
+/// Visits up to `most` photos, evenly spaced. The next one stands in for one that cannot be read.
+void read_folder(const std::string& folder, size_t most,
+                 const std::function<void(const io::Photo&)>& visit) {
+  const std::vector<fs::path> photos = io::photos_in(folder);
+  if (photos.empty()) fail("the folder {} has no photos", folder);
+  size_t next = 0;
+  bool has_read_any = false;
+  for_some(photos.size(), most, [&](size_t index) {
+    std::optional<io::Photo> photo;
+    for (next = std::max(next, index); !photo && next < photos.size(); ++next)
+      photo = read_or_pass_over(photos[next]);
+    if (photo) visit(*photo);
+    has_read_any |= photo.has_value();
+  });
+  if (!has_read_any) fail("the folder {} has no photo that can be read", folder);
+}
+
 }  // namespace
+
+std::optional<io::Photo> read_or_pass_over(const fs::path& photo) {
+  try {
+    return io::read_photo(photo);
+  } catch (const std::runtime_error& problem) {
+    clear_progress();
+    fmt::println("note: passing over a photo: {}", problem.what());
+    return std::nullopt;
+  }
+}
+
+void protect_samples(const Strings& paths) {
+  for (const std::string& path : paths) {
+    io::protect_input(path);
+    if (!fs::is_directory(path)) continue;
+    for (const fs::path& photo : io::photos_in(path)) io::protect_input(photo);
+  }
+}
 
 std::vector<Sample> read_samples(const Strings& paths, Session& session) {
   if (paths[0].ends_with(".npy")) return read_stacks(paths, session);
@@ -74,11 +110,10 @@ std::vector<Sample> read_samples(const Strings& paths, Session& session) {
   const size_t share = std::max<size_t>(most_samples(session) / paths.size(), 1);
   for (const std::string& path : paths) {
     if (fs::is_directory(path)) {
-      const std::vector<fs::path> photos = io::photos_in(path);
-      if (photos.empty()) fail("the folder {} has no photos", path);
-      for_some(photos.size(), share, [&](size_t index) { add(io::read_photo(photos[index])); });
+      read_folder(path, share, add);
     } else if (io::names_a_photo(path)) {
-      add(io::read_photo(path));
+      io::open_for_reading(path);  // A mistyped name is a failure, and no photo to pass over.
+      if (const auto photo = read_or_pass_over(path)) add(*photo);
     } else {
       io::read_video(path, static_cast<int>(share), add);
     }
