@@ -20,6 +20,7 @@ endfunction()
 if(PIPIT_APPS)
   add_library(pipit_io STATIC io/labels.cpp io/npy.cpp io/photo.cpp io/video.cpp)
   target_link_libraries(pipit_io PUBLIC pipit_backend PRIVATE PkgConfig::GraphicsMagick absl::strings pipit_utf8cpp_headers)
+  target_link_libraries(pipit_io PRIVATE nlohmann_json::nlohmann_json)
 
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS compiler/*.cpp)
   add_library(pipit_compiler STATIC ${sources})

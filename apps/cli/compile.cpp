@@ -7,30 +7,20 @@
 #include "apps/cli/session.h"
 #include "apps/compiler/onnx/problems.h"
 #include "apps/io/files.h"
+#include "apps/io/labels.h"
 
 namespace pipit::cli {
 namespace {
 
 using namespace compiler;
 
-Compiled compile_or_explain(const std::string& path, const Options& options) {
-  try {
-    return compiler::compile(OnnxModel::open(path), options);
-  } catch (const Problems& problems) {
-    fail("cannot compile {} ({} problem{})\n{}", path, problems.count(),
-         problems.count() == 1 ? "" : "s", problems.what());
-  } catch (const Refusal& refusal) {
-    fail("cannot compile {}: {}", path, refusal.what());
-  }
-}
-
 /// The float model turns frames into inputs.
-void add_calibration(const CompileArguments& arguments, Options& options) {
+void add_calibration(const CompileArguments& arguments, const OnnxModel& source, Options& options) {
   Options plain = options;
   plain.precision = Precision::f32;
   plain.devices = {Device::cpu};
   plain.shape_sets.resize(1);
-  const Compiled compiled = compile_or_explain(arguments.model, plain);
+  const Compiled compiled = compiler::compile(source, plain);
   Model model;
   check(model.load(compiled.file));
   Session session(std::move(model), {.kernels = {"reference"}});
@@ -39,15 +29,50 @@ void add_calibration(const CompileArguments& arguments, Options& options) {
   options.calibration.progress = show_progress;
 }
 
+/// Whether the compiled model is known to have as many classes as it has labels.
+bool confirms_label_count(const Compiled& compiled) {
+  Model model;
+  check(model.load(compiled.file));
+  const fb::Model& description = description_of(*model.get());
+  // The compiler has checked the count for every decoder but this, which reads a class's number.
+  if (description.decoder() != fb::Decoder::none) return description.decoder() != fb::Decoder::rows;
+  const fb::Program& program = *description.programs()->Get(0);
+  const Tensor scores = decode_tensor(program, program.outputs()->Get(0)->tensor());
+  return std::ranges::count(shape_of(scores), static_cast<int64_t>(model.label_count())) > 0;
+}
+
+Compiled compile_model(const CompileArguments& arguments) {
+  Options options = parse_options(arguments);
+  io::Labels labels;
+  if (!arguments.labels.empty())
+    labels = io::read_labels(arguments.labels, arguments.vision.decoder == "text");
+  options.labels = labels.names;
+  const OnnxModel source = OnnxModel::open(arguments.model);
+  protect_samples(arguments.calibration);
+  io::require_writable(arguments.output);
+
+  if (options.precision == Precision::int8) add_calibration(arguments, source, options);
+  Compiled compiled = compiler::compile(source, options);
+  if (!labels.doubt.empty() && !confirms_label_count(compiled))
+    fail("cannot tell which class each label of {} names: {}", arguments.labels, labels.doubt);
+  return compiled;
+}
+
+Compiled compile_or_explain(const CompileArguments& arguments) {
+  try {
+    return compile_model(arguments);
+  } catch (const Problems& problems) {
+    fail("cannot compile {} ({} problem{})\n{}", arguments.model, problems.count(),
+         problems.count() == 1 ? "" : "s", problems.what());
+  } catch (const Refusal& refusal) {
+    fail("cannot compile {}: {}", arguments.model, refusal.what());
+  }
+}
+
 }  // namespace
 
 void compile(const CompileArguments& arguments) {
-  std::error_code unrelated;
-  if (std::filesystem::equivalent(arguments.model, arguments.output, unrelated))
-    fail("-o would overwrite the ONNX model");
-  Options options = parse_options(arguments);
-  if (options.precision == Precision::int8) add_calibration(arguments, options);
-  const Compiled compiled = compile_or_explain(arguments.model, options);
+  const Compiled compiled = compile_or_explain(arguments);
   io::PendingFiles files;
   files.add(arguments.output, compiled.file);
   files.commit();

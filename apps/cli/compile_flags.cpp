@@ -5,7 +5,6 @@
 
 #include "apps/cli/failure.h"
 #include "apps/cli/recipe.h"
-#include "apps/io/labels.h"
 #include "apps/io/npy.h"
 
 namespace pipit::cli {
@@ -90,8 +89,6 @@ Options parse_options(const CompileArguments& arguments) {
       fail("--train takes all or from:NODE, not \"{}\"", arguments.training);
     options.training = {names_a_node ? arguments.training.substr(5) : "", arguments.batch};
   }
-  if (!arguments.labels.empty())
-    options.labels = io::read_labels(arguments.labels, arguments.vision.decoder == "text");
   return options;
 }
 

@@ -5,7 +5,7 @@
 
 namespace pipit::cli {
 
-/// Reads the files that the flags name, other than the model and the calibration's.
+/// Reads the files that the flags name, other than the model, the labels and the calibration's.
 compiler::Options parse_options(const CompileArguments& arguments);
 
 }  // namespace pipit::cli

@@ -49,7 +49,7 @@ void check_labels(const std::optional<cli::Strings>& labels) {
 void read_labels(std::string_view text) {
   const auto path = scratch_file("labels.txt", text);
   for (const bool is_dictionary : {false, true})
-    check_labels(unless_refused([&] { return io::read_labels(path, is_dictionary); }));
+    check_labels(unless_refused([&] { return io::read_labels(path, is_dictionary).names; }));
 }
 
 void read_class_names(std::string_view text) {

@@ -20,6 +20,14 @@ ARRAYS = [
     npy_file(np.zeros((0, 4), np.uint8)),
 ]
 LABELS = ["cat\ndog\n", "\ufeffchat \r\nchien\r\n\r\n", "a\n \né\r猫"]
+LABELS += [
+    "1: 'cat'\n# a gap\n3: 'dog'\n",
+    'id,name\n1,"a ""b"", c"\n0,d\n',
+    "cat 1\ndog 0\n",
+    '{"id2label": {"0": "caf\\u00e9", "2": ["n01", "dog"]}}',
+    '["cat", "dog"]',
+    "names:\n  - cat\nitem {\n",
+]
 CLASS_NAMES = [
     "{0: 'person', 1: \"driver's seat\", 2: 'caf\\u00e9'}",
     '["a\\tb", "\\x41\\101"]',
