@@ -20,10 +20,9 @@ DIGITS = "model 1.0 reads 734\n"
 ARM = ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", "-cpu"]
 # Its last vector instructions are SSE3.
 OLD_X86 = ["qemu-x86_64", "-cpu", "qemu64"]
-PACKAGES = {
-    "aarch64-linux-gnu-g++": "g++-aarch64-linux-gnu",
+AARCH64_PACKAGES = {"aarch64-linux-gnu-g++": "g++-aarch64-linux-gnu", "qemu-aarch64": "qemu-user"}
+PACKAGES = AARCH64_PACKAGES | {
     "arm-none-eabi-g++": "gcc-arm-none-eabi libnewlib-arm-none-eabi libstdc++-arm-none-eabi-newlib",
-    "qemu-aarch64": "qemu-user",
     "qemu-system-arm": "qemu-system-arm",
 }
 
@@ -63,6 +62,8 @@ def check_digits(*command: object) -> None:
 
 def check_cortex_m() -> dict[str, int]:
     real = jobs.SHARED / "corpus" / "models" / "mnist.onnx"
+    if not real.exists():
+        print(f"SKIPPED a real model on the Cortex-M7: there is no {real}")
     for model in [real] * real.exists() + [Path("digit.onnx")]:
         image = build("cortex-m7", f"-DDIGIT_MODEL={model}") / "digit-firmware"
         board = ["qemu-system-arm", "-M", "mps2-an500", "-nographic", "-semihosting"]
@@ -93,11 +94,17 @@ def check_static_x86(small: list[jobs.Job]) -> dict[str, int]:
     }
 
 
-def check_arm(small: list[jobs.Job], real: list[jobs.Job]) -> None:
+def check_arm_simd(small: list[jobs.Job]) -> list[object]:
+    """Gives the command that runs a job there."""
     programs = build("aarch64-linux")
-    runner = [*ARM, "cortex-a53", programs / "pipit_raw_run"]
+    runner: list[object] = [*ARM, "cortex-a53", programs / "pipit_raw_run"]
     check_digits(*ARM, "cortex-a53", programs / "digit-firmware")
     run_all("tests and cases", small, runner, "simd", 3)
+    return runner
+
+
+def check_arm(small: list[jobs.Job], real: list[jobs.Job]) -> None:
+    runner = check_arm_simd(small)
     run_all("tests and cases", small, runner, "reference", 1)
     run_all("real models", real, runner, "simd", 1)
 
@@ -115,12 +122,18 @@ def check_jetson(small: list[jobs.Job]) -> None:
 
 
 def main() -> None:
-    argparse.ArgumentParser(prog="./dev firmware", description=__doc__).parse_args()
-    if missing := [package for name, package in PACKAGES.items() if not shutil.which(name)]:
+    parser = argparse.ArgumentParser(prog="./dev firmware", description=__doc__)
+    parser.add_argument("--quick", action="store_true", help="only the simd kernels on AArch64")
+    is_quick = parser.parse_args().quick
+    packages = AARCH64_PACKAGES if is_quick else PACKAGES
+    if missing := [package for name, package in packages.items() if not shutil.which(name)]:
         sys.exit(f"./dev firmware needs, on Debian: apt-get install {' '.join(missing)}")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         small = jobs.kernel_tests(folder / "tests") + jobs.tricky_cases(folder)
+        if is_quick:
+            check_arm_simd(small)
+            return
         found = check_cortex_m() | check_static_x86(small)
         check_arm(small, jobs.corpus(folder))
         check_jetson(small)

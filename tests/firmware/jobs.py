@@ -86,6 +86,7 @@ def tricky_cases(folder: Path) -> list[Job]:
 def corpus(folder: Path) -> list[Job]:
     """Real models, if they lie beside the repository."""
     if not SHARED.exists():
+        print(f"SKIPPED the real models on AArch64: there is no {SHARED}")
         return []
     sys.path.append(str(SHARED / "tools"))
     from check import corpus_jobs
