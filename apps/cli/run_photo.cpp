@@ -34,29 +34,23 @@ void print_findings(Session& session, const pipit_frame_map& map) {
   }
 }
 
-/// The size of the first output, if that is one row of numbers for each picture of the batch.
-std::optional<size_t> scores_for_a_picture(const Session& session) {
+/// Whether the first output is one row of numbers for each picture of the batch.
+bool has_a_row_for_each_picture(const Session& session) {
   const pipit_shape input = session.inputs()[0].shape;
   const int64_t batch = input.rank == 4 ? input.dims[0] : 1;
   const pipit_shape output = session.outputs()[0].shape;
   std::vector<int64_t> extents(output.dims, output.dims + output.rank);
   if (!extents.empty() && extents[0] == batch) extents.erase(extents.begin());
   std::erase(extents, 1);
-  if (extents.size() > 1) return std::nullopt;
-  return extents.empty() ? 1 : extents[0];
+  return extents.size() <= 1;
 }
 
-bool has_findings(const Session& session, bool writes_tensors) {
+/// Whether the results have a decoder, or can be read as a classifier's without one.
+bool has_findings(Session& session, const pipit_frame_map& map) {
   if (session.model().task() != PIPIT_TASK_UNKNOWN) return true;
-  const std::optional<size_t> scores = scores_for_a_picture(session);
-  if (writes_tensors) return scores == session.model().label_count();
-  if (!scores) {
-    fail(
-        "the model has no decoder, and its first output {} is not one score for each class; write "
-        "its tensors with -o DIR, or compile it with --preset or --decoder",
-        array_of(session.outputs()[0]).shape);
-  }
-  return true;
+  std::array<pipit_class, 1> room{};
+  std::span<pipit_class> best = room;
+  return has_a_row_for_each_picture(session) && session.instance().decode_classes(map, best).ok();
 }
 
 }  // namespace
@@ -77,12 +71,18 @@ pipit_frame_map set_photo(Session& session, const io::Photo& photo, int slot) {
 
 void run_photo(Session& session, const std::string& path, bool writes_tensors) {
   const pipit_frame_map map = set_photo(session, io::read_photo(path));
-  const bool prints_findings = has_findings(session, writes_tensors);
   const auto start = std::chrono::steady_clock::now();
   session.run();
   const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
 
-  if (prints_findings) print_findings(session, map);
+  if (has_findings(session, map)) {
+    print_findings(session, map);
+  } else if (!writes_tensors) {
+    fail(
+        "the model has no decoder, and its first output {} is not one score for each class; write "
+        "its tensors with -o DIR, or compile it with --preset or --decoder",
+        array_of(session.outputs()[0]).shape);
+  }
   fmt::println("{:.1f} ms on {}, in {} of memory ({} of activations)", time.count(),
                session.backend().describe(),
                describe_bytes(session.memory().block_bytes + session.memory().device_bytes),

@@ -99,11 +99,14 @@ def test_a_photo_through_a_model_without_a_decoder(here):
     here.model("(float[1,3,8,8] x) => (float[1,3] y) { p = GlobalMaxPool(x) y = Flatten(p) }")
     here.compile("--std=255")
     assert here.succeed(*words).splitlines()[0].endswith("class 0")
-    assert "%" not in here.succeed(*words, "-o", "out")
+    here.succeed(*words, "-o", "out")
     np.testing.assert_allclose(np.load(here.path / "out/output_0.npy"), [[1, 0, 0.2]], 1e-6)
-    (here.path / "labels.txt").write_text("red\ngreen\nblue")
-    here.compile("--std=255", "--labels=labels.txt")
-    assert here.succeed(*words, "-o", "out").splitlines()[0].endswith("red")
+
+    here.model("""(float[1,3,8,8] x) => (int64[1,1] y) {
+        p = GlobalMaxPool(x) f = Flatten(p) y = ArgMin<axis = 1>(f) }""")
+    here.compile("--std=255")
+    assert "%" not in here.succeed(*words, "-o", "out")
+    assert np.load(here.path / "out/output_0.npy").tolist() == [[1]]
 
 
 @pytest.mark.parametrize("redirection", ["> /dev/full", ">&-"])
