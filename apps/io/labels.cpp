@@ -10,6 +10,8 @@
 #include <utf8.h>
 
 #include <algorithm>
+#include <array>
+#include <map>
 #include <regex>
 #include <set>
 
@@ -119,7 +121,7 @@ void refuse_other_forms(const Lines& lines) {
       {"a label map in protobuf's text format", std::regex(R"(^\s*(item|entry)\s*:?\s*\{)")},
       {"XML", std::regex(R"(^\s*<(\?xml|(\w+)[^>]*>.*</\2>))")},
       {"YAML", std::regex(R"(^\s*(names|labels|classes|id2label)\s*:\s*($|[#&[{]))")},
-      {"YAML", std::regex(R"(^(%YAML|nc:\s*\d+))")},
+      {"YAML", std::regex(R"(^(%YAML|nc:\s*\d+|\[[^\]]+,))")},
       {"source code or settings", std::regex(R"(^[\w. ]+=\s*[[({])")},
   }};
   constexpr size_t max_lines_before_the_names = 1000;

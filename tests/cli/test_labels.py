@@ -89,6 +89,7 @@ def test_plain_names_stay_as_they_are(here, names, recipe):
 REFUSED = {
     "path: coco\nnames:\n  0: cat\n  1: dog\n": "it is YAML, by line 2",
     "nc: 2\nnames: ['cat', 'dog']\n": "it is YAML",
+    "[cat, dog]\n": "it is YAML, by line 1",
     "- cat\n- dog\n": "it is a YAML list",
     "item {\n  id: 1\n  name: 'cat'\n}\n": "protobuf's text format",
     '<?xml version="1.0"?>\n<labels/>\n': "it is XML",
