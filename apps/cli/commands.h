@@ -91,9 +91,9 @@ struct EmbedArguments {
 
 struct TrainArguments {
   std::string model, data, output;
-  /// 0 takes enough for 60 steps, and at least 5.
-  int epochs = 0;
-  float learning_rate = 0.001F;
+  /// Each is chosen from the model and the data unless it is given.
+  std::optional<int> epochs;
+  std::optional<float> learning_rate;
   bool has_new_classes = false;
   RunSettings settings;
 };

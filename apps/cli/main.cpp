@@ -115,7 +115,8 @@ void add_compile(CLI::App& app) {
       ->check(CLI::Range(1, 65536))
       ->capture_default_str()
       ->needs(training);
-  command.add_option("--labels", arguments.labels, "A text file with one class name a line");
+  command.add_option("--labels", arguments.labels,
+                     "Class names: one a line, with or without its number, or JSON");
   command.add_option("--model-version", arguments.version,
                      "Any text, for pipit_model_version() to give");
   add_vision(*command.add_option_group("Pictures", "How frames go in and results come out"),
@@ -126,6 +127,7 @@ void add_run(CLI::App& app) {
   auto [command, arguments] =
       add_command(app, "run", run, "Run a model on .npy tensors, or on a photo",
                   "  pipit run resnet.pipit photo.jpg\n"
+                  "  pipit run embedder.pipit photo.jpg -o results\n"
                   "  pipit run yolo.pipit images.npy -o results --threads 2");
   command.add_option("model", arguments.model, "The .pipit file")->required();
   command.add_option("inputs", arguments.inputs,
@@ -225,11 +227,14 @@ void add_train(CLI::App& app) {
   command.add_option("-o", arguments.output, "The file to write")->required();
   command
       .add_option("--epochs", arguments.epochs,
-                  "Passes over the photos; by default 5, or enough for 60 steps")
+                  "Passes over the photos; by default 5, or enough for 60 steps, and four times "
+                  "that at a measured rate")
       ->check(CLI::Range(1, 100'000));
-  command.add_option("--learning-rate", arguments.learning_rate, "Its peak, after a short rise")
-      ->check(CLI::PositiveNumber)
-      ->capture_default_str();
+  command
+      .add_option("--learning-rate", arguments.learning_rate,
+                  "Its peak, after a short rise; by default 0.001, and a measured one if that "
+                  "learns too little")
+      ->check(CLI::PositiveNumber);
   command.add_flag("--new-classes", arguments.has_new_classes,
                    "Replace the last layer even if the model knows the folders' names");
   command.add_option("--threads", arguments.settings.threads, "By default, all the cores")

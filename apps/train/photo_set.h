@@ -17,15 +17,21 @@ class PhotoSet {
     std::vector<std::byte> input;
   };
 
+  /// Lists the photos, and protects them as inputs.
   explicit PhotoSet(const std::filesystem::path& folder);
 
-  /// Reads every photo, so that a bad one is found before training starts.
+  /// Fills `taught` and `kept_back` with the photos that can be read, and names the others.
   void prepare(cli::Session& session);
   /// Lasts until the session's input is next used.
   static std::span<const std::byte> input_of(const Example& example, cli::Session& session);
 
   cli::Strings names;
   std::vector<Example> taught, kept_back;
+
+ private:
+  std::filesystem::path folder_;
+  /// For each of `names`.
+  std::vector<std::vector<std::filesystem::path>> paths_;
 };
 
 }  // namespace pipit::train

@@ -1,5 +1,7 @@
 #include "apps/train/trainer.h"
 
+#include <cmath>
+
 #include "apps/cli/failure.h"
 #include "pipit/training.h"
 
@@ -30,15 +32,20 @@ pipit_tensor Trainer::input() const {
 // NOLINTNEXTLINE(readability-make-member-function-const): it changes the instance's weights
 float Trainer::step(std::span<const int32_t> classes, float learning_rate) {
   float loss = 0;
-  check(Status::of(pipit_training_step, instance(), classes.data(), classes.size(), learning_rate,
-                   &loss));
+  const Status status = Status::of(pipit_training_step, instance(), classes.data(), classes.size(),
+                                   learning_rate, &loss);
+  if (!std::isfinite(loss)) throw Diverged(status.message());
+  check(status);
   return loss;
 }
 
 std::vector<std::byte> Trainer::saved() const {
   std::vector<std::byte> file(model_.get()->size);
   size_t size = 0;
-  check(Status::of(pipit_training_save, instance(), model_.get(), file.data(), file.size(), &size));
+  const Status status =
+      Status::of(pipit_training_save, instance(), model_.get(), file.data(), file.size(), &size);
+  if (status.code() == PIPIT_INVALID_INPUT) throw Diverged(status.message());
+  check(status);
   file.resize(size);
   return file;
 }

@@ -37,10 +37,12 @@ def folded_resnet() -> nn.Module:
     return network
 
 
-def compiled(network: nn.Module, shape: tuple[int, ...], batch: int, folder: Path) -> Path:
+def compiled(
+    network: nn.Module, shape: tuple[int, ...], batch: int, folder: Path, *recipe: str
+) -> Path:
     source, target = folder / "m.onnx", folder / "m.pipit"
     torch.onnx.export(network, (torch.zeros(1, *shape[1:]),), source, dynamo=False)
-    flags = ["--devices=cpu", "--train=all", f"--batch={batch}"]
+    flags = ["--devices=cpu", "--train=all", f"--batch={batch}", *recipe]
     call(BIN / "pipit", "compile", source, "-o", target, *flags)
     return target
 
@@ -82,18 +84,23 @@ def check_twenty_steps(folder: Path) -> Verdict:
 
 
 def check_mnist(folder: Path) -> Verdict:
+    """From scratch, with no flag."""
     images, labels = read_mnist()
     order = np.random.default_rng(0).permutation(len(images))
-    taught, kept_back = order[:8000], order[8000:]
-    model = compiled(lenet(), images.shape, 32, folder)
-    taught = np.tile(taught, 5)
-    trained = take_steps(model, images[taught], labels[taught], 0.02)
-    right = 100 * (scores_of(trained.file, images[kept_back]).argmax(1) == labels[kept_back]).mean()
-    seconds = trained.milliseconds.sum() / 1e3
-    return right >= 96, f"{right:.2f}% of 2,000 right, after five epochs in {seconds:.1f} s"
+    taught, others = order[:8000], order[8000:]
+    for index in taught:
+        (folder / f"digits/{labels[index]}").mkdir(parents=True, exist_ok=True)
+        pixels = np.rint(255 * images[index, 0]).astype(np.uint8)
+        Image.fromarray(pixels).save(folder / f"digits/{labels[index]}/{index}.png")
+    model, trained = compiled(lenet(), images.shape, 16, folder, "--std=255"), folder / "t.pipit"
+    start = time.perf_counter()
+    call(BIN / "pipit", "train", model, folder / "digits", "-o", trained)
+    seconds = time.perf_counter() - start
+    right = 100 * (scores_of(trained, images[others]).argmax(1) == labels[others]).mean()
+    return right >= 97, f"{right:.2f}% of 2,000 right, after {seconds:.1f} s"
 
 
-def check_new_classes(folder: Path) -> Verdict:
+def fine_tune(folder: Path, layers: str) -> Verdict:
     """The classes are random crops of three photos."""
     numbers = np.random.default_rng(0)
     for source in (MEDIA / f"{name}.jpg" for name in ("family", "portrait", "rocket")):
@@ -102,13 +109,21 @@ def check_new_classes(folder: Path) -> Verdict:
         for index in range(15):
             box = np.r_[numbers.uniform(0, 0.3, 2), numbers.uniform(0.7, 1, 2)] * (photo.size * 2)
             photo.crop(tuple(box)).save(folder / "parts" / source.stem / f"{index}.jpg")
-    model, flags = folder / "m.pipit", ["--preset=imagenet", "--devices=cpu", "--train=all"]
+    model, flags = folder / "m.pipit", ["--preset=imagenet", "--devices=cpu", f"--train={layers}"]
     call(BIN / "pipit", "compile", RESNET, "-o", model, *flags, "--batch=4")
     start = time.perf_counter()
     report = call(BIN / "pipit", "train", model, folder / "parts", "-o", folder / "tuned.pipit")
     seconds = time.perf_counter() - start
     last = report.splitlines()[-2]
     return re.search(r"100\.0% right of 9 ", last) is not None, f"{last}, in {seconds:.1f} s"
+
+
+def check_new_classes(folder: Path) -> Verdict:
+    return fine_tune(folder, "all")
+
+
+def check_last_layer(folder: Path) -> Verdict:
+    return fine_tune(folder, "from:logits")
 
 
 def check_speed(folder: Path) -> Verdict:
@@ -135,4 +150,8 @@ def check_speed(folder: Path) -> Verdict:
 
 
 if __name__ == "__main__":
-    sys.exit(run_checks(check_twenty_steps, check_mnist, check_new_classes, check_speed))
+    sys.exit(
+        run_checks(
+            check_twenty_steps, check_mnist, check_new_classes, check_last_layer, check_speed
+        )
+    )

@@ -48,6 +48,10 @@ def test_new_classes_are_learnt_and_named(lesson, layers):
     assert "--train" in lesson.fail("train", "tuned.pipit", "data", "-o", "again.pipit")
 
 
+def test_fine_tuning_that_gets_every_photo_right_is_not_repeated(lesson):
+    assert lesson.succeed(*TRAIN) == lesson.succeed(*TRAIN, "--learning-rate=0.001")
+
+
 def test_known_classes_keep_the_last_layer(lesson):
     (lesson.path / "labels.txt").write_text("\n".join(["other", *COLOURS, "more"]))
     lesson.compile("--preset=imagenet", "--labels=labels.txt", "--train=all")
@@ -68,11 +72,22 @@ def test_a_failure_changes_no_file(lesson, normal):
     assert "not finite" in lesson.fail(*TRAIN, "--learning-rate=1e30")
     assert "overwrite" in lesson.fail("train", "m.pipit", "data", "-o", "./m.pipit")
     assert "at least 2 classes" in lesson.fail("train", "m.pipit", "data/green", "-o", "t.pipit")
-    (lesson.path / "data/green/3.png").write_text("no photo")
-    assert "3.png" in lesson.fail(*TRAIN)
+    (lesson.path / "link").symlink_to("data/green/3.png")
+    assert "overwrite" in lesson.fail("train", "m.pipit", "data", "-o", "link")
+    for photo in (lesson.path / "data/green").iterdir():
+        photo.write_text("no photo")
+    assert "data/green has no photo that can be read" in lesson.fail(*TRAIN)
     define(lesson, normal, classes=2)
     lesson.compile("--preset=imagenet", "--train=all")
     assert "room for 2 classes" in lesson.fail(*TRAIN)
+
+
+def test_a_photo_that_cannot_be_read_is_named_and_changes_nothing(lesson):
+    lesson.succeed(*TRAIN)
+    clean = (lesson.path / "tuned.pipit").read_bytes()
+    (lesson.path / "data/green/0b.jpg").write_text("no photo")
+    assert "data/green/0b.jpg" in lesson.succeed(*TRAIN)
+    assert (lesson.path / "tuned.pipit").read_bytes() == clean
 
 
 def test_ctrl_c_changes_no_file(lesson):
