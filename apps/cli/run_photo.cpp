@@ -48,6 +48,9 @@ bool has_a_row_for_each_picture(const Session& session) {
 /// Whether the results have a decoder, or can be read as a classifier's without one.
 bool has_findings(Session& session, const pipit_frame_map& map) {
   if (session.model().task() != PIPIT_TASK_UNKNOWN) return true;
+  // Wide integers are indices, as from ArgMax, and no scores.
+  const auto type = session.outputs()[0].type;
+  if (type == PIPIT_I32 || type == PIPIT_I64) return false;
   std::array<pipit_class, 1> room{};
   std::span<pipit_class> best = room;
   return has_a_row_for_each_picture(session) && session.instance().decode_classes(map, best).ok();
