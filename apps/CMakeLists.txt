@@ -36,7 +36,7 @@ endfunction()
 
 if(PIPIT_APPS)
   add_library(pipit_io STATIC io/labels.cpp io/npy.cpp io/video.cpp)
-  target_link_libraries(pipit_io PUBLIC pipit_photo PRIVATE absl::strings pipit_utf8cpp_headers)
+  target_link_libraries(pipit_io PUBLIC pipit_photo PRIVATE absl::strings nlohmann_json::nlohmann_json pipit_utf8cpp_headers)
 
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS compiler/*.cpp)
   add_library(pipit_compiler STATIC ${sources})

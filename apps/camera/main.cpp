@@ -3,7 +3,6 @@
 #include "apps/camera/media/address.h"
 #include "apps/camera/media/frames.h"
 #include "apps/camera/samples/samples.h"
-#include "apps/camera/standard_output.h"
 #include "apps/cli/program.h"
 
 namespace pipit::camera {
@@ -106,7 +105,6 @@ void define(CLI::App& app) {
 }  // namespace pipit::camera
 
 int main(int count, char** words) {
-  pipit::camera::reserve_standard_streams();
   return pipit::cli::run_program("pipit-camera",
                                  "Runs a compiled model on a camera, a stream, a video or photos.",
                                  pipit::camera::define, count, words);

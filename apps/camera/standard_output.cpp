@@ -1,6 +1,5 @@
 #include "apps/camera/standard_output.h"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -12,13 +11,6 @@
 #include "apps/cli/failure.h"
 
 namespace pipit::camera {
-
-void reserve_standard_streams() {
-  // A write to a file that is open for reading fails, as it would have on the closed stream.
-  int file = 0;
-  while (file >= 0 && file <= STDERR_FILENO) file = open("/dev/null", O_RDONLY);
-  if (file >= 0) close(file);
-}
 
 bool print(std::string_view text) {
   // A write that blocked could not be interrupted. Once poll says so, a pipe takes PIPE_BUF bytes.

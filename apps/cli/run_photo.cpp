@@ -34,6 +34,28 @@ void print_findings(Session& session, const pipit_frame_map& map) {
   }
 }
 
+/// Whether the first output is one row of numbers for each picture of the batch.
+bool has_a_row_for_each_picture(const Session& session) {
+  const pipit_shape input = session.inputs()[0].shape;
+  const int64_t batch = input.rank == 4 ? input.dims[0] : 1;
+  const pipit_shape output = session.outputs()[0].shape;
+  std::vector<int64_t> extents(output.dims, output.dims + output.rank);
+  if (!extents.empty() && extents[0] == batch) extents.erase(extents.begin());
+  std::erase(extents, 1);
+  return extents.size() <= 1;
+}
+
+/// Whether the results have a decoder, or can be read as a classifier's without one.
+bool has_findings(Session& session, const pipit_frame_map& map) {
+  if (session.model().task() != PIPIT_TASK_UNKNOWN) return true;
+  // Wide integers are indices, as from ArgMax, and no scores.
+  const auto type = session.outputs()[0].type;
+  if (type == PIPIT_I32 || type == PIPIT_I64) return false;
+  std::array<pipit_class, 1> room{};
+  std::span<pipit_class> best = room;
+  return has_a_row_for_each_picture(session) && session.instance().decode_classes(map, best).ok();
+}
+
 }  // namespace
 
 pipit_frame_map set_photo(Session& session, const io::Photo& photo, int slot) {
@@ -49,13 +71,20 @@ pipit_frame_map set_photo(Session& session, const io::Photo& photo, int slot) {
   return map;
 }
 
-void run_photo(Session& session, const std::string& path) {
+void run_photo(Session& session, const std::string& path, bool writes_tensors) {
   const pipit_frame_map map = set_photo(session, io::read_photo(path));
   const auto start = std::chrono::steady_clock::now();
   session.run();
   const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
 
-  print_findings(session, map);
+  if (has_findings(session, map)) {
+    print_findings(session, map);
+  } else if (!writes_tensors) {
+    fail(
+        "the model has no decoder, and its first output {} is not one score for each class; write "
+        "its tensors with -o DIR, or compile it with --preset or --decoder",
+        array_of(session.outputs()[0]).shape);
+  }
   fmt::println("{:.1f} ms on {}, in {} of memory ({} of activations)", time.count(),
                session.backend().describe(),
                describe_bytes(session.memory().block_bytes + session.memory().device_bytes),
