@@ -109,6 +109,6 @@ class Pipeline:
     def suppress(self, rows: np.ndarray) -> np.ndarray:
         boxes, classes = np.hstack([rows[:, :2], rows[:, 2:4] - rows[:, :2]]), np.int32(rows[:, 5])
         if self.detector.family == "yolox":
-            classes[:] = 0
+            classes = 0 * classes
         kept = cv2.dnn.NMSBoxesBatched(boxes, rows[:, 4], classes, 0, self.detector.overlap)
         return rows[np.array(kept, int)]
