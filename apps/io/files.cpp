@@ -164,14 +164,6 @@ void require_distinct(const fs::path& output, std::span<const fs::path> inputs) 
   }
 }
 
-void require_distinct(const fs::path& output, std::span<const fs::path> inputs) {
-  for (const fs::path& input : inputs) {
-    std::error_code missing;  // A file that does not exist is the same as no other.
-    if (fs::equivalent(output, input, missing))
-      fail("write", output, fmt::format("it would replace the input {}", input.string()));
-  }
-}
-
 fs::path make_folder(const fs::path& path) {
   std::error_code failure;
   fs::create_directories(path, failure);

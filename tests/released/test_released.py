@@ -11,7 +11,7 @@ import pytest
 
 from tests.conformance.runner import error_of
 
-FILES = sorted(Path(__file__).parent.glob("*/*.pipit"))
+FILES = sorted(Path(__file__).parent.glob("[0-9]*/*.pipit"))
 
 
 @pytest.mark.parametrize("flags", [[], ["--kernels=reference"]], ids=["default", "reference"])
