@@ -45,15 +45,16 @@ bool has_a_row_for_each_picture(const Session& session) {
   return extents.size() <= 1;
 }
 
-/// Whether the results have a decoder, or can be read as a classifier's without one.
-bool has_findings(Session& session, const pipit_frame_map& map) {
+/// Whether the results have a decoder, or can be read as a classifier's without one. If only the
+/// tensors may be wanted, a failure to read them as classes is no error.
+bool has_findings(Session& session, const pipit_frame_map& map, bool writes_tensors) {
   if (session.model().task() != PIPIT_TASK_UNKNOWN) return true;
   // Wide integers are indices, as from ArgMax, and no scores.
   const auto type = session.outputs()[0].type;
-  if (type == PIPIT_I32 || type == PIPIT_I64) return false;
+  if (type == PIPIT_I32 || type == PIPIT_I64 || !has_a_row_for_each_picture(session)) return false;
   std::array<pipit_class, 1> room{};
-  std::span<pipit_class> best = room;
-  return has_a_row_for_each_picture(session) && session.instance().decode_classes(map, best).ok();
+  std::span<pipit_class> best;
+  return !writes_tensors || session.instance().decode_classes(map, room, best).ok();
 }
 
 }  // namespace
@@ -77,7 +78,7 @@ void run_photo(Session& session, const std::string& path, bool writes_tensors) {
   session.run();
   const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
 
-  if (has_findings(session, map)) {
+  if (has_findings(session, map, writes_tensors)) {
     print_findings(session, map);
   } else if (!writes_tensors) {
     fail(
