@@ -1,5 +1,6 @@
 #include <doctest/doctest.h>
 
+#include "apps/cli/session.h"
 #include "tests/support/test_model.h"
 
 namespace pipit::test {
