@@ -51,9 +51,9 @@ def test_a_full_log_is_no_failure(camera):
             "detect m.pipit a.png",
             "m.pipit gives classes, and this command needs a model that gives boxes",
         ),
-        ("classify m.pipit a.png -o a.png", "would replace the input a.png"),
-        ("classify m.pipit a.png -o .", "would replace the input a.png"),
-        ("classify m.pipit file://a.png -o a.png", "would replace the input a.png"),
+        ("classify m.pipit a.png -o a.png", "would overwrite the input a.png"),
+        ("classify m.pipit a.png -o .", "would overwrite the input a.png"),
+        ("classify m.pipit file://a.png -o a.png", "would overwrite the input a.png"),
         ("classify m.pipit a.png -o b.tga", "names no format"),
         ("classify m.pipit . -o b.png", "needs a folder or a video"),
         ("classify m.pipit a.png -o b.unknown", "names no format"),
@@ -87,7 +87,7 @@ def test_no_output_replaces_an_input_behind_a_link(detector, link, words, output
         green_at_the_bottom().save(detector.path / name, "png")
     link(detector.path / victim, detector.path / output)
     before = detector.here.contents()
-    assert "would replace the input" in detector.call(*words.split(), status=1)[1]
+    assert "would overwrite the input" in detector.call(*words.split(), status=1)[1]
     assert detector.here.contents() == before
 
 
@@ -95,7 +95,7 @@ def test_a_playlists_segment_does_not_replace_the_source(camera):
     camera.make_video("a0.ts")
     before = (camera.path / "a0.ts").read_bytes()
     messages = camera.call("classify", "m.pipit", "a0.ts", "-o", "a.m3u8", status=1)[1]
-    assert "would replace the input a0.ts" in messages
+    assert "would overwrite the input a0.ts" in messages
     assert (camera.path / "a0.ts").read_bytes() == before
     camera.call("classify", "m.pipit", "a0.ts", "-o", "b.m3u8")
     assert len(camera.labels("b0.ts")) == 12

@@ -125,7 +125,7 @@ def test_another_form_is_refused_by_name(here, text, cause):
 )
 def test_two_readings_need_a_count_of_classes_to_choose(here, text, cause):
     here.model("""(float[1,3,10,10] x) => (float[1,50,6] y) {
-        s = Constant<value_ints = [1, 50, 6]>() y = Reshape(x, s) }""")
+        s = Constant<value_ints = [1, 50, 6]>() r = Reshape(x, s) y = Sign(r) }""")
     (here.path / "labels.txt").write_text(text)
     assert cause in here.fail(*COMPILE)
     assert cause in here.fail(*COMPILE, "--decoder=rows")

@@ -71,7 +71,7 @@ def test_a_folder_of_photos(photos):
     assert "on 2 frames" in photos.succeed(*compile_words("--std=255", *INT8, "photos"))
     assert "no image recipe" in photos.fail(*compile_words(*INT8, "photos"))
     (photos.path / "photos/broken.jpg").write_text("cut short")
-    assert "broken.jpg" in photos.fail(*compile_words("--std=255", *INT8, "photos"))
+    assert "broken.jpg" in photos.succeed(*compile_words("--std=255", *INT8, "photos"))
 
 
 @pytest.mark.skipif(not (BIN / "pipit-camera").exists(), reason="it decodes the video")

@@ -43,7 +43,7 @@ def untrained(here):
 # The first needs a higher rate than 0.001, and the last a far lower one.
 @pytest.mark.parametrize("std", [255, 1, 0.25])
 def test_a_new_network_learns_at_any_scale_of_its_input(untrained, std):
-    untrained.compile("--train=all", f"--std={std}", "--devices=cpu")
+    untrained.compile("--train=all", "--mean=0", f"--std={std}", "--devices=cpu")
     untrained.succeed(*TRAIN, "--threads=1")
     classes = np.tile(CLASSES, 10)
     pictures = strokes(classes, np.random.default_rng(1))[:, None] / std
