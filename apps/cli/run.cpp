@@ -54,11 +54,9 @@ fs::path output_file(const fs::path& folder, size_t index) {
 
 /// Fails before the run if an input is among the files that it would replace.
 void check_outputs(const RunArguments& arguments, size_t count) {
-  const fs::path folder = arguments.output_folder;
-  std::vector<fs::path> inputs(arguments.inputs.begin(), arguments.inputs.end());
-  inputs.emplace_back(arguments.model);
+  for (const std::string& input : arguments.inputs) io::protect_input(input);
   for (size_t index = 0; index < count; ++index)
-    io::require_distinct(output_file(folder, index), inputs);
+    io::require_no_input(output_file(arguments.output_folder, index));
 }
 
 void write_outputs(const fs::path& folder, const Arrays& outputs) {

@@ -164,6 +164,10 @@ void require_distinct(const fs::path& output, std::span<const fs::path> inputs) 
   }
 }
 
+void require_no_input(const fs::path& path) {
+  if (const auto input = Inputs::of_process().find(path)) fail_to_overwrite(path, *input);
+}
+
 fs::path make_folder(const fs::path& path) {
   std::error_code failure;
   fs::create_directories(path, failure);
@@ -246,7 +250,8 @@ PendingFiles::~PendingFiles() = default;
 void PendingFiles::add(const fs::path& path, std::span<const std::byte> bytes) {
   // A rename would replace a link, or a device such as /dev/null, in place of writing to it.
   const fs::path target = fs::weakly_canonical(fs::absolute(path));
-  if (const auto input = Inputs::of_process().find(target)) fail_to_overwrite(path, *input);
+  require_no_input(path);
+  require_no_input(target);  // "missing/../input" leads to a file only once it is resolved.
   if (fs::exists(target) && !fs::is_regular_file(target))
     fail("write", path, "it is not a regular file");
   if (const auto other = files_.find(target); other != files_.end())

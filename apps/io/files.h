@@ -47,6 +47,10 @@ void append_up_to(std::istream& file, uint64_t count, Bytes& bytes) {
 void require_distinct(const std::filesystem::path& output,
                       std::span<const std::filesystem::path> inputs);
 
+/// Throws if writing `path` would replace an input of this process: if they are the same file, by
+/// name or through a symbolic or a hard link.
+void require_no_input(const std::filesystem::path& path);
+
 /// Makes `path` and its parents if they are missing, and returns it.
 std::filesystem::path make_folder(const std::filesystem::path& path);
 
