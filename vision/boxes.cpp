@@ -43,9 +43,19 @@ bool lies_in_the_first_pixel(const pipit_detection& box) {
          std::max(box.right, box.bottom) < 1.5F;
 }
 
+/// A centre and a size that are taken for corners give such a box. A detector's own may be inside
+/// out by less than a cell.
+bool is_inside_out(const pipit_detection& box) {
+  return box.right < box.left - 8 || box.bottom < box.top - 8;
+}
+
 pipit_status check_box(const pipit_detection& box, pipit_error* error) {
   if (!std::isfinite(area_of(box)))
     return fail(error, PIPIT_INVALID_INPUT, "the model gives a box that is not finite");
+  if (is_inside_out(box))
+    return fail(error, PIPIT_INVALID_INPUT,
+                "the model gives a box that is inside out, so its boxes are not in the form that "
+                "its decoder takes");
   if (lies_in_the_first_pixel(box))
     return fail(error, PIPIT_INVALID_INPUT,
                 "the model gives a box in fractions where its decoder takes pixels; compile it "

@@ -22,17 +22,19 @@ bool ends_in_probabilities(const fb::Program& program) {
   return false;
 }
 
-/// Files of format versions 1 and 2 may record no head. Their scores are probabilities if their
-/// schedule or the type of their output shows it, or else if they add up to 1.
+/// Files of format versions 1 and 2 may record no head. Their scores are probabilities if the type
+/// of their output shows it. So are those with no negative one among them, if the schedule shows it
+/// or they add up to 1.
 bool has_unrecorded_probabilities(const fb::Program& program, const Table& scores) {
   const bool is_byte = scores.type == DataType::u8 || scores.type == DataType::i8;
   if (is_byte && is_probability(255 * scores.scale)) return true;
-  if (size_of(program.outputs()) == 1 && ends_in_probabilities(program)) return true;
+
   double sum = 0;
   for (int32_t index = 0; index < scores.columns; ++index) {
     if (scores.at(0, index) < 0) return false;
     sum += scores.at(0, index);
   }
+  if (size_of(program.outputs()) == 1 && ends_in_probabilities(program)) return true;
   return scores.columns == 1 ? sum <= 1 : std::abs(sum - 1) < 0.01;
 }
 

@@ -39,6 +39,7 @@ const std::map<std::string, VisionOptions>& presets() {
                                                             .anchor = fb::Anchor::corner,
                                                             .bgr = true,
                                                             .decoder = fb::Decoder::yunet,
+                                                            .score_threshold = 0.7F,
                                                             .overlap_threshold = 0.3F,
                                                             .lone_label = "face"}},
                                                           {"ultraface",
@@ -92,9 +93,9 @@ void refuse_other_scales(const VisionArguments& arguments) {
     fail("pixels are divided by --std, and this one looks like a factor; give --std {}",
          changed(arguments.std, [](float x) { return 1 / x; }));
 
-  // With a mean of 0, a std below 1 serves a model that takes pixels of 10 or 12 bits.
-  if (all_in(arguments.mean, 0, 0)) return;
-  const bool has_small_mean = all_in(arguments.mean, 0, 0.99F);
+  // Beside another mean, a std below 1 serves pixels of more than 8 bits, as from a thermal camera.
+  const bool has_small_mean = all_in(arguments.mean, 0, 0.99F) && !all_in(arguments.mean, 0, 0);
+  if (!arguments.mean.empty() && !has_small_mean) return;
   if (!has_small_mean && !all_in(arguments.std, 0.05F, 0.9F)) return;
   std::string advice;
   if (has_small_mean) advice += " --mean " + changed(arguments.mean, times_255);

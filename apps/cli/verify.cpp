@@ -1,4 +1,5 @@
 #include <cmath>
+#include <random>
 
 #include "apps/cli/baseline.h"
 #include "apps/cli/layer_check.h"
@@ -100,6 +101,15 @@ bool report_outputs(const Session& session, const Baseline& baseline, const Comp
   return report_decoded(errors, tolerance + rounding_of(outputs[0].type)) && matches;
 }
 
+/// Random colours, which the model's recipe then brings into the range that it was made for.
+io::Photo random_photo() {
+  constexpr int32_t side = 48;
+  io::Photo photo{
+      .width = side, .height = side, .pixels = std::vector<uint8_t>(size_t{3} * side * side)};
+  std::ranges::generate(photo.pixels, std::mt19937(1));
+  return photo;
+}
+
 void verify_selected(Session& session, const OnnxModel& source, const VerifyArguments& arguments) {
   const Baseline baseline(source, session);
   check(session.instance().reset_state());
@@ -136,6 +146,9 @@ void verify(const VerifyArguments& arguments) try {
     verify_selected(session, source, arguments);
     return;
   }
+  if (!photo && session.inputs().size() == 1 &&
+      description_of(*session.model().get()).image_recipe() != nullptr)
+    photo = random_photo();
   for (const fb::Program* program : session.programs()) {
     session.select(*program);
     session.set_random_inputs();

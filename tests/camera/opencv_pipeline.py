@@ -55,7 +55,7 @@ DETECTORS = {
         std=128,
     ),
     "yunet": Detector(
-        REAL / "yunet_n_dynamic.onnx", "yunet", "yunet", "input", 640, 640, 0.5, 0.3, fill=0
+        REAL / "yunet_n_dynamic.onnx", "yunet", "yunet", "input", 640, 640, 0.7, 0.3, fill=0
     ),
     "yolox": Detector(
         REAL / "yolox_nano.onnx", "yolox", "yolox", "images", 416, 416, 0.3, 0.45, fill=114

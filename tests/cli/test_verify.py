@@ -71,14 +71,14 @@ def test_the_chosen_class_is_compared(here):
 
 
 def test_a_photo_goes_through_the_recipe(here):
-    """The two models differ only above 100, which random input never reaches."""
+    """The two models differ only in white, which the random picture does not have."""
     graph = "(float[1,3,4,4] x) => (float[] y) { y = Min(x, limit) }"
-    here.model(graph, name="source.onnx", limit=np.float32(100))
-    here.model(graph, limit=np.float32(200))
+    here.model(graph, name="source.onnx", limit=np.float32(250))
+    here.model(graph, limit=np.float32(300))
     here.compile("--fit", "stretch")
     assert "FAIL" not in verdict(here)
     Image.new("RGB", (9, 9), "white").save(here.path / "white.jpg")
-    assert "FAIL y [1, 3, 4, 4]: error 1.0e+00" in verdict(here, "white.jpg")
+    assert "FAIL y [1, 3, 4, 4]: error 2.0e-02" in verdict(here, "white.jpg")
 
 
 def test_a_nan_fails_unless_the_source_gives_it(here):
@@ -93,3 +93,10 @@ def test_nothing_but_nan_is_no_pass(here):
     here.model("(float[8] x) => (float[] y) { s = Sub(x, k) y = Log(s) }", k=np.float32(5))
     here.compile()
     assert "all NaN, so give a real input" in here.fail("verify", "m.onnx", "m.pipit")
+
+
+def test_scores_that_have_died_fail_at_any_usual_tolerance(here):
+    for name, level in (("source.onnx", -10), ("m.onnx", -30)):
+        save_head(here.path / name, "y = Sigmoid(z)", {"z": np.full(100, level)})
+    here.compile()
+    assert "FAIL y [1, 100]: error 1.0e+00" in verdict(here, "--tolerance", 0.2)

@@ -21,6 +21,7 @@ def photo(here):
     ("name", "first_line"),
     [
         ("logits", " 85.7%  class 1"),
+        ("log_softmax", " 85.7%  class 1"),
         ("sigmoid", " 98.2%  class 1"),
         ("quantized_softmax", " 89.8%  class 1"),
         # Its logits are (pixel - 128) / 128, for each colour.

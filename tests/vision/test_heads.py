@@ -1,6 +1,7 @@
 """Each detector's head is decoded rightly, or refused with the true cause."""
 
 import numpy as np
+import onnx
 import pytest
 
 from tests.vision.frames import take_frame
@@ -141,6 +142,12 @@ def test_yolox_with_or_without_its_grid(here, nodes):
     expect_the_box(here, "--preset", "yolox")
 
 
+def test_yolox_with_its_grid_but_no_strides_is_refused(here):
+    constants = {"places": PLACES, "strides": 1.0}
+    save_with_objectness(here, np.zeros((CELLS, 4)), APPLY_GRID, constants)
+    assert "still offsets" in refusal(here, "--preset", "yolox")
+
+
 def save_list(here, box, unit, nodes, **more):
     """300 rows: the box, others all over the picture, and logits of two classes."""
     centres, sizes = NUMBERS.uniform(8, 56, (300, 2)), NUMBERS.uniform(2, 16, (300, 2))
@@ -195,7 +202,10 @@ SSD_OUTPUTS = "float[] y, float[] boxes"
 @pytest.mark.parametrize("unit", [1, SIDE], ids=["pixels", "fractions"])
 def test_ssd_in_either_unit(here, unit):
     save_list(here, "corners", unit, "y = Sigmoid(logits)", outputs=SSD_OUTPUTS)
-    expect_the_box(here, "--decoder", "ssd", label=0)
+    assert "may be the background or a class" in refusal(here, "--decoder", "ssd")
+    for label, names in enumerate(["a\n", "a\nb\n"]):
+        (here.path / "l.txt").write_text(names)
+        expect_the_box(here, "--decoder", "ssd", "--labels", "l.txt", label=label)
 
 
 def test_a_raw_ssd_head_is_refused(here):
@@ -203,7 +213,8 @@ def test_a_raw_ssd_head_is_refused(here):
     save_head(here.path / "m.onnx", "y = Softmax(logits)", layers, outputs=SSD_OUTPUTS)
     assert "still offsets from anchors" in refusal(here, "--decoder", "ssd")
     save_list(here, "corners", SIDE, "y = Identity(logits)", outputs=SSD_OUTPUTS)
-    assert "it is a logit" in refusal(here, "--decoder", "ssd")
+    (here.path / "l.txt").write_text("a\n")
+    assert "it is a logit" in refusal(here, "--decoder", "ssd", "--labels", "l.txt")
 
 
 @pytest.mark.parametrize(("transposes", "sign"), [(True, 1), (True, -1), (False, 1)])
@@ -223,4 +234,70 @@ def test_a_score_outside_0_to_1_is_an_error_at_run_time(here, transposes, sign):
     )
     assert len(boxes_of(here, "--std", 255, "--decoder", "yolov8")) == 0
     with pytest.raises(ValueError, match=f"a score of {6400 * sign}%, outside 0 to 1"):
+        take_frame(here.path / "m.pipit", "grey", (8, 8), [np.full((8, 8), 255, np.uint8)])
+
+
+def save_constant(here, table, **metadata):
+    save_head(here.path / "m.onnx", "y = Identity(t)", {}, {"t": table[None]}, metadata=metadata)
+
+
+def test_filling_does_not_decide_the_unit(here):
+    table = np.full((7, CELLS), 0.01)
+    table[:, CELL] = [*CENTRE, *SIZE, 0, 0.9, 0]
+    save_constant(here, table)
+    expect_the_box(here, "--preset", "yolo")
+
+
+def test_rows_may_be_padded_with_minus_one(here):
+    table = np.full((100, 6), -1.0)
+    table[0] = [*CORNERS, 0.9, 1]
+    save_constant(here, table)
+    expect_the_box(here, "--preset", "yolo")
+
+
+def test_one_score_out_of_range_is_no_keypoint(here):
+    table = np.zeros((10, CELLS))
+    table[:6, CELL] = [*CENTRE, *SIZE, 0, 63.97]
+    save_constant(here, table)
+    assert "column 5 of output 0 should be a score" in refusal(here, "--preset", "yolo")
+
+
+def test_the_names_of_a_pose_model_count_its_classes(here):
+    table = np.zeros((12, CELLS))
+    table[:, CELL] = [*CENTRE, *SIZE, 0, 0.9, *[0.99] * 6]
+    save_constant(here, table, task="pose", names="['a', 'b']")
+    expect_the_box(here, "--preset", "yolo")
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        "p = Sigmoid(logits) y = Concat<axis = 2>(boxes, p, boxes)",
+        BEST_CLASS.replace("score, class)", "score, class, boxes)"),
+    ],
+)
+def test_keypoints_of_queries_are_no_logits(here, nodes):
+    save_list(here, "centre", 1, nodes)
+    expect_the_box(here, "--decoder", "rtdetr")
+
+
+def test_four_logits_are_no_box(here):
+    nodes = "y = Concat<axis = 2>(logits, logits)"
+    save_list(here, "centre", SIDE, nodes, outputs="float[] first, float[] y")
+    model = onnx.load(here.path / "m.onnx")
+    model.graph.node.append(onnx.helper.make_node("Identity", ["boxes"], ["first"]))
+    onnx.save(model, here.path / "m.onnx")
+    expect_the_box(here, "--decoder", "rtdetr")
+
+
+def test_a_box_that_is_inside_out_is_an_error(here):
+    """The list is empty but for a white picture, so the trial run cannot show its form."""
+    here.model(
+        f"""(float[1,3,{SIDE},{SIDE}] x) => (float[] y) {{
+            darkest = ReduceMin<keepdims = 0>(x) is_white = Round(darkest)
+            y = Mul(row, is_white) }}""",
+        row=np.float32([[[*CENTRE, *SIZE, 0.9, 1]]]),
+    )
+    here.compile("--std", 255, "--decoder", "rows")
+    with pytest.raises(ValueError, match="inside out"):
         take_frame(here.path / "m.pipit", "grey", (8, 8), [np.full((8, 8), 255, np.uint8)])

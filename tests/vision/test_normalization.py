@@ -91,3 +91,11 @@ def test_the_yolo_preset_serves_a_classifier(here, small_classifier):
     onnx.helper.set_model_props(small_classifier, {"stride": "32"})
     onnx.save(small_classifier, here.path / "m.onnx")
     assert "YOLOv5 classifier" in refusal(here, "--preset", "yolo")
+
+
+@pytest.mark.usefixtures("small_classifier")
+@pytest.mark.parametrize(("mean", "std"), [(0, 0.25), (31.1, 0.389), (0, 1 / 257)])
+def test_a_small_std_serves_deeper_pixels(here, mean, std):
+    here.compile("--mean", mean, "--std", std)
+    got = input_for(here, np.full((8, 8), 40, np.uint8))
+    np.testing.assert_allclose(got, (40 - mean) / std, rtol=1e-5)

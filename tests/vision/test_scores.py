@@ -8,7 +8,16 @@ from tests.vision.heads import logit, save_head
 
 LOGITS = np.array([0.5, 4.0, 2.0, -3.0])
 SOFTMAX = np.exp(LOGITS) / np.exp(LOGITS).sum()
-BYTES = {"step": 1 / 256, "zero": np.uint8(0), "lowest": np.int8(-128), "last": [1], "k": 100.0}
+BYTES = {
+    "step": 1 / 256,
+    "zero": np.uint8(0),
+    "lowest": np.int8(-128),
+    "last": [1],
+    "k": 100.0,
+    "two": [2],
+    "half": 0.5,
+    "same": np.eye(4),
+}
 
 
 def scores_of(here, photo):
@@ -29,6 +38,7 @@ def scores_of(here, photo):
         ("p = Softmax(z) y = Cast<to = 10>(p)", "float16", SOFTMAX),
         ("p = Softmax(z) y = QuantizeLinear(p, step, zero)", "uint8", SOFTMAX),
         ("p = Softmax(z) y = QuantizeLinear(p, step, lowest)", "int8", SOFTMAX),
+        ("p = Softmax(z) s = Add(p, p) h = Mul(s, half) y = MatMul(h, same)", "float", SOFTMAX),
         ("y = Sigmoid(z)", "float", 1 / (1 + np.exp(-LOGITS))),
         (
             "p = Sigmoid(z) q = QuantizeLinear(p, step, zero) y = DequantizeLinear(q, step, zero)",
@@ -65,7 +75,9 @@ def test_logits_that_look_like_probabilities_stay_logits(here, photo, logits, ex
     ("nodes", "output", "message"),
     [
         ("p = Softmax(z) y = Mul(p, k)", "float", "scaled up to as much as 100"),
-        ("y = ArgMax<axis = 1>(z)", "int64", "the number of a class"),
+        ("y = ArgMax<axis = 1>(z)", "int64", "before its TopK or ArgMax"),
+        ("p = Softmax(z) y, i = TopK(p, two)", "float", "before its TopK or ArgMax"),
+        ("e = Exp(z) s = ReduceSum(e, last) p = Div(e, s) y = Mul(p, k)", "float", "scaled up"),
     ],
 )
 def test_other_scores_are_refused(here, nodes, output, message):
@@ -99,3 +111,11 @@ def test_the_threshold_of_a_mask_is_a_probability(here, nodes):
 
     assert mask_for(0.28) == [0] * 64
     assert mask_for(0.32) == [1] * 32 + [0] * 32
+
+
+def test_a_mask_that_overshoots_0_to_1_a_little_has_no_logits(here):
+    values = np.repeat([-0.05, 0.2, 0.6, 1.3], 16).reshape(1, 8, 8)
+    save_head(here.path / "m.onnx", "y = Identity(z)", {"z": values})
+    here.compile("--decoder", "mask")
+    reply = take_frame(here.path / "m.pipit", "grey", (8, 8), [np.zeros((8, 8), np.uint8)])
+    assert reply["mask"] == [0] * 32 + [1] * 32

@@ -17,6 +17,8 @@ double floor_for_probabilities(double count) { return std::min(1e-4 * count, 1.0
 
 void RelativeError::add(double got, double expected) {
   if (std::isfinite(expected)) sizes_ += expected * expected;
+  if (std::isfinite(got)) got_sizes_ += got * got;
+  if (std::max(got, expected) > 1e-9) ++positive_count_;
   if (got != expected && !(std::isnan(got) && std::isnan(expected)))
     differences_ += (got - expected) * (got - expected);
 }
@@ -26,9 +28,20 @@ double RelativeError::value() const {
   return differences_ == 0 ? 0 : std::sqrt(differences_ / std::max(sizes_, floor_));
 }
 
+bool RelativeError::differs_in_magnitude() const {
+  // A few values may just have been rounded down to 0.
+  constexpr double factor = 30;
+  const auto [smaller, larger] = std::minmax(sizes_, got_sizes_);
+  return positive_count_ >= 16 && larger > factor * factor * smaller;
+}
+
 double Errors::of_output(size_t index) const {
   double error = 0;
-  for (const RelativeError& part : parts[index]) error = std::max(error, part.value());
+  for (const PartError& part : parts[index]) {
+    // On input with nothing to find, the floor would hide that a detector's scores have died.
+    const bool has_died = part.is_probability && part.differs_in_magnitude();
+    error = std::max({error, part.value(), has_died ? 1.0 : 0.0});
+  }
   return error;
 }
 
@@ -53,7 +66,7 @@ Comparison::Comparison(const Graph& graph, const std::optional<Decoding>& decodi
     : parts_(parts_of(graph)), decoding_(decoding), allowance_(allowance) {}
 
 void Comparison::add_output(const pipit_tensor& got, const pipit_tensor& expected,
-                            const Parts& parts, std::vector<RelativeError>& errors) const {
+                            const Parts& parts, std::vector<PartError>& errors) const {
   errors.resize(parts.is_probability.size());
   std::vector<double> counts(errors.size());
   const std::vector<double> ours = real_values(got), theirs = real_values(expected);
@@ -63,6 +76,7 @@ void Comparison::add_output(const pipit_tensor& got, const pipit_tensor& expecte
     ++at;
   }
   for (size_t part = 0; part < errors.size(); ++part) {
+    errors[part].is_probability = parts.is_probability[part];
     errors[part].add_to_floor(parts.is_probability[part]
                                   ? floor_for_probabilities(counts[part])
                                   : counts[part] * allowance_.min_rms * allowance_.min_rms);

@@ -14,15 +14,24 @@ class RelativeError {
   /// Lets the expected values have at least this sum of squares, however small they are.
   void add_to_floor(double squares) { floor_ += squares; }
   double value() const;
+  /// Whether one run's values are many times the other's all through, however small both are.
+  bool differs_in_magnitude() const;
 
  private:
-  double differences_ = 0, sizes_ = 0, floor_ = 0;
+  /// Sums of squares.
+  double differences_ = 0, sizes_ = 0, got_sizes_ = 0, floor_ = 0;
+  /// The elements that are clearly above 0 in either run.
+  int64_t positive_count_ = 0;
+};
+
+struct PartError : RelativeError {
+  bool is_probability = false;
 };
 
 /// The errors of one run, or of several together.
 struct Errors {
   /// For each output, those of its parts.
-  std::vector<std::vector<RelativeError>> parts;
+  std::vector<std::vector<PartError>> parts;
   /// For a detector.
   std::optional<BoxChanges> boxes;
   int64_t min_box_count = 1;
@@ -60,7 +69,7 @@ class Comparison {
 
  private:
   void add_output(const pipit_tensor& got, const pipit_tensor& expected, const Parts& parts,
-                  std::vector<RelativeError>& errors) const;
+                  std::vector<PartError>& errors) const;
 
   std::vector<Parts> parts_;
   std::optional<Decoding> decoding_;

@@ -10,6 +10,16 @@
 namespace pipit::compiler {
 namespace {
 
+/// Whether a concat joins the levels of a detector's pyramid, each a quarter of the one before.
+/// They hold the same quantities, and the last has too few to be measured by itself.
+bool joins_levels(const Node& node) {
+  const auto is_no_quarter = [](const Value& level, const Value& next) {
+    return level.elements() < 3 * next.elements() || level.elements() > 5 * next.elements();
+  };
+  return node.inputs.size() >= 3 &&
+         std::ranges::adjacent_find(node.inputs, is_no_quarter) == node.inputs.end();
+}
+
 /// Numbers the tensors that an output is put together from.
 class Origins {
  public:
@@ -18,7 +28,14 @@ class Origins {
     const Node* const node = ++visits_ < max_visits ? value->producer : nullptr;
     if (node != nullptr && (node->is_view() || node->kind == Kind::concat)) {
       Node copy = *node;
-      for (Value& input : copy.inputs) input = of(input);
+      const int first = count_;
+      int end = count_;
+      for (Value& input : copy.inputs) {
+        if (joins_levels(*node)) count_ = first;
+        input = of(input);
+        end = std::max(end, count_);
+      }
+      count_ = end;
       copy.outputs = {new_output(DataType::i32, value.shape())};
       return emit(copy)[0];
     }

@@ -1,20 +1,21 @@
 #include "apps/compiler/meaning/box_format.h"
 
+#include "vision/candidates.h"
+
 namespace pipit::compiler {
 namespace {
 
 using enum fb::Decoder;
 using vision::BoxFormat;
 
-/// The boxes of a trial run, less those that only pad a list: they have 0 or -1 four times.
+/// Some boxes of a trial run.
 class TrialBoxes {
  public:
-  explicit TrialBoxes(const vision::Table& table) {
-    for (int32_t row = 0; row < table.rows; ++row) {
-      const Box box{table.at(row, 0), table.at(row, 1), table.at(row, 2), table.at(row, 3)};
-      const bool pads = box[0] <= 0 && std::ranges::count(box, box[0]) == 4;
-      if (!pads && std::isfinite(box[0] + box[1] + box[2] + box[3])) boxes_.push_back(box);
-    }
+  /// It passes over the rows that only pad a list: they have 0 or -1 four times.
+  void add(const vision::Table& table, int32_t row) {
+    const Box box{table.at(row, 0), table.at(row, 1), table.at(row, 2), table.at(row, 3)};
+    const bool pads = box[0] <= 0 && std::ranges::count(box, box[0]) == 4;
+    if (!pads && std::isfinite(box[0] + box[1] + box[2] + box[3])) boxes_.push_back(box);
   }
 
   bool is_empty() const { return boxes_.empty(); }
@@ -78,36 +79,68 @@ constexpr float max_cell_offset = 4;
       "export it with the decoding of its boxes in the graph");
 }
 
-BoxFormat format_of(fb::Decoder family, const Evidence& evidence, const TrialBoxes& boxes) {
-  if (family != rows && family != ssd)
-    return boxes.are_surely_corners() ? BoxFormat::corners : BoxFormat::centre_and_size;
-  if (boxes.inverted_share() < max_invalid_share || evidence.metadata("end2end") == "True")
+/// All the boxes of the trial run, and those that tell their form. That is all of them too, unless
+/// the others are constant filling around a few that have a score.
+struct Trial {
+  TrialBoxes all, telling;
+};
+
+Trial trial_of(fb::Decoder family, Evidence& evidence, const vision::Head& head, bool varies) {
+  const vision::Table table =
+      evidence.trial_table({.output = head.boxes_output, .is_transposed = head.is_transposed});
+  vision::Candidates candidates;
+  require_ok(&vision::Candidates::open, candidates, evidence.trial_outputs(),
+             vision::Meaning{family, head});
+  Trial trial;
+  for (int32_t row = 0; row < table.rows; ++row) {
+    trial.all.add(table, row);
+    if (pipit_class best{};
+        candidates.best_of(row, best, nullptr) == PIPIT_OK && best.score > 0.25F)
+      trial.telling.add(table, row);
+  }
+  if (varies || trial.telling.is_empty()) trial.telling = trial.all;
+  return trial;
+}
+
+BoxFormat format_of(fb::Decoder family, const Evidence& evidence, const Trial& trial) {
+  const bool may_be_corners = trial.telling.inverted_share() < max_invalid_share;
+  if (family == rows)
+    return may_be_corners || evidence.metadata("end2end") == "True" ? BoxFormat::corners
+                                                                    : BoxFormat::centre_and_size;
+  if (family == ssd) {
+    if (!may_be_corners) refuse_offsets();
     return BoxFormat::corners;
-  if (family == ssd) refuse_offsets();
-  return BoxFormat::centre_and_size;
+  }
+  // The code that scales an RT-DETR's boxes to pixels also makes corners of them.
+  const bool is_scaled =
+      family == rtdetr && trial.telling.typical_centre(BoxFormat::corners) > max_fraction;
+  return may_be_corners && (is_scaled || trial.all.are_surely_corners())
+             ? BoxFormat::corners
+             : BoxFormat::centre_and_size;
 }
 
 }  // namespace
 
 void settle_box_format(fb::Decoder family, Evidence& evidence, vision::Head& head) {
   const Columns first{.output = head.boxes_output, .is_transposed = head.is_transposed};
-  const TrialBoxes boxes(evidence.trial_table(first));
-  if (boxes.is_empty()) return;
   const bool varies = evidence.varies(first), has_anchors = varies && evidence.has_anchors(first);
+  const Trial trial = trial_of(family, evidence, head, varies);
+  if (trial.all.is_empty()) return;
   if (family == yolox && !has_anchors &&
-      boxes.typical_centre(BoxFormat::cell_offsets) <= max_cell_offset)
+      trial.telling.typical_centre(BoxFormat::cell_offsets) <= max_cell_offset)
     return;
 
-  head.box_format = format_of(family, evidence, boxes);
-  head.has_fractions = boxes.typical_centre(head.box_format) <= max_fraction;
-  if (has_anchors) return;
-  if (head.box_format == BoxFormat::centre_and_size && boxes.negative_share() >= max_invalid_share)
+  head.box_format = format_of(family, evidence, trial);
+  head.has_fractions = trial.telling.typical_centre(head.box_format) <= max_fraction;
+  if (!has_anchors && head.box_format == BoxFormat::centre_and_size &&
+      trial.telling.negative_share() >= max_invalid_share)
     refuse_offsets();
-  // Each cell of a dense detector sees only its surroundings, so without anchors its centres stay
-  // near the origin.
-  const bool is_dense = family == yolov5 || family == yolov8;
-  if (is_dense && varies && boxes.range_of(0).high < static_cast<float>(evidence.input().width) / 4)
-    refuse_offsets();
+  // Each cell of a dense detector sees only its surroundings. So unless the graph has applied both
+  // its place and its stride, the centres stay near the origin.
+  const bool is_dense = family == yolov5 || family == yolov8 || family == yolox;
+  const float width =
+      head.has_fractions && has_anchors ? 1 : static_cast<float>(evidence.input().width);
+  if (is_dense && varies && trial.all.range_of(0).high < width / 4) refuse_offsets();
 }
 
 }  // namespace pipit::compiler

@@ -71,45 +71,73 @@ class ScoreColumns {
   ScoreColumns(Evidence& evidence, Head& head) : evidence_(evidence), head_(head) {}
 
   /// A DETR has logits, unless its exporter has added the softmax or the sigmoid.
-  void settle_for_queries() {
-    if (head_.boxes_output == head_.scores_output) {
-      const Columns last = columns(5);
-      head_.has_class_column = head_.score_count == 2 && evidence_.seen(last).is_whole &&
-                               evidence_.possible(last).is_whole;
-      if (head_.has_class_column) head_.score_count = 1;
-      if (!evidence_.seen(scores()).is_probability()) head_.score_function = ScoreFunction::sigmoid;
-    } else if (evidence_.possible(evidence_.whole(head_.scores_output)).is_probability()) {
+  void settle_for_two_outputs() {
+    // With four classes both have one shape, but only logits are negative.
+    if (evidence_.whole(head_.scores_output).count == 4 &&
+        evidence_.seen(evidence_.whole(head_.boxes_output)).low < -1 &&
+        evidence_.seen(evidence_.whole(head_.scores_output)).low >= 0)
+      std::swap(head_.boxes_output, head_.scores_output);
+    if (evidence_.possible(evidence_.whole(head_.scores_output)).is_probability())
       head_.score_function = ScoreFunction::none;
+  }
+
+  /// After its box, a query has logits, or probabilities, or its best score and that one's class.
+  void settle_for_queries() {
+    if (head_.score_count >= 2 && is_class_column(5)) {
+      head_.has_class_column = true;
+      extras_ = std::exchange(head_.score_count, 1) - 2;
+    } else if (seen(4).low < -0.01F) {
+      head_.score_function = ScoreFunction::sigmoid;
+    } else {
+      cut_off_extras();
     }
   }
 
-  /// Keypoints or the factors of masks may follow a YOLO's scores. It gives how many columns do.
-  int32_t cut_off_extras() {
-    const int32_t all = head_.score_count, declared = declared_extra_columns(evidence_);
-    require(declared < all,
+  /// An SSD's first column is the background. Other detectors with such outputs have a class there.
+  void settle_background() {
+    const int32_t all = head_.score_count + 1;
+    if (evidence_.label_count() == all - 1 || !evidence_.varies(columns(0))) return;
+    const vision::Table table = evidence_.trial_table(columns(0));
+    double sum = 0;
+    for (int32_t row = 0; row < table.rows; ++row) sum += table.at(row, 0);
+    if (sum > 0.25 * table.rows) return;
+    require(evidence_.label_count() > 0,
+            "the first of its {} scores may be the background or a class; give --labels, with {} "
+            "names or with {}",
+            all, all - 1, all);
+    head_.first_score_column = 0;
+    head_.score_count = all;
+  }
+
+  /// Keypoints or the factors of masks may follow a YOLO's scores.
+  void cut_off_extras() {
+    const int32_t all = head_.score_count, labels = evidence_.label_count();
+    const std::string task = evidence_.metadata("task");
+    extras_ = declared_extra_columns(evidence_);
+    if (extras_ == 0 && (task == "pose" || task == "segment") && labels > 0 && labels < all)
+      extras_ = all - labels;
+    if (extras_ == 0) extras_ = undeclared_extras();
+    require(extras_ < all,
             "its metadata or masks account for {} columns, and leave none of its {} for a score",
-            declared, all);
-    head_.score_count = declared > 0 ? all - declared : leading_probabilities();
-    const int32_t extras = all - head_.score_count;
-    if (head_.score_count == 0) {
-      head_.score_count = all;
-      return 0;
-    }
-    require(extras != 1,
+            extras_, all);
+    require(extras_ != 1,
             "one column follows its scores, as the angle of an oriented box does, and Pipit does "
             "not decode oriented boxes");
-    return extras;
+    head_.score_count -= extras_;
   }
+
+  /// The columns after the scores and the class.
+  int32_t extras() const { return extras_; }
 
   void require_probabilities() {
     const int32_t first = head_.first_score_column - (head_.has_objectness ? 1 : 0);
     for (int32_t column = first; column < head_.first_score_column + head_.score_count; ++column) {
-      const Range seen = evidence_.seen(columns(column));
-      require(seen.is_empty() || seen.is_probability(),
+      const Range range = seen(column);
+      require(range.is_empty() || range.is_probability(),
               "column {} of output {} should be a score from 0 to 1, and has values from {:.3g} to "
               "{:.3g}: it is a logit, which the export must put through its sigmoid or softmax, or "
               "a landmark, which this decoder does not expect there",
-              column, head_.scores_output, seen.low, seen.high);
+              column, head_.scores_output, range.low, range.high);
     }
     const Value& output = evidence_.output(head_.scores_output);
     const float step = output->quantization ? output->quantization->scale : output->grid.scale;
@@ -133,24 +161,47 @@ class ScoreColumns {
             .first = first,
             .count = count};
   }
-  Columns scores() const { return columns(head_.first_score_column, head_.score_count); }
 
-  /// Keypoints as fractions may happen to lie from 0 to 1 in a trial run. So where the graph proves
-  /// the first score to be a probability, it must prove the others too.
-  int32_t leading_probabilities() {
-    const int32_t first = head_.first_score_column;
+  /// In the trial run, less the rows that a negative class marks as padding.
+  Range seen(int32_t column) {
+    const vision::Table table = evidence_.trial_table(columns(column));
+    Range range;
+    for (int32_t row = 0; row < table.rows; ++row) {
+      if (!head_.has_class_column || table.at(row, 5) >= 0) range.add(table.at(row, column));
+    }
+    return range;
+  }
+
+  /// In a wider table of constants, a column of zeros and ones may be a score that is whole.
+  bool is_class_column(int32_t column) {
+    const Range possible = evidence_.possible(columns(column));
+    return possible.is_whole && possible.high >= 0 && seen(column).is_whole &&
+           seen(column - 1).low >= -1 &&
+           (head_.score_count == 2 || possible.high > 1 || evidence_.varies(columns(column - 1)));
+  }
+
+  /// The columns from the first one that is no probability, if most of those are none. A few such
+  /// columns are scores that have gone wrong, and this gives 0 for them.
+  int32_t undeclared_extras() {
+    const int32_t first = head_.first_score_column, end = first + head_.score_count;
+    // Keypoints as fractions may happen to lie from 0 to 1 in a trial run. So where the graph
+    // proves the first score to be a probability, it must prove the others too.
     const bool has_proof =
         evidence_.varies(columns(first)) && evidence_.possible(columns(first)).is_probability();
-    int32_t count = 0;
-    for (; count < head_.score_count; ++count) {
-      const Columns next = columns(first + count);
-      if (!(has_proof ? evidence_.possible(next) : evidence_.seen(next)).is_probability()) break;
+    std::vector<int32_t> others;
+    for (int32_t column = first; column < end; ++column) {
+      if (!(has_proof ? evidence_.possible(columns(column)) : seen(column)).is_probability())
+        others.push_back(column);
     }
-    return count;
+    if (others.empty() || others[0] == first) return 0;
+    const int32_t extras = end - others[0];
+    const bool are_extras = has_proof || (extras > 1 && 2 * std::ssize(others) > extras);
+    return are_extras ? extras : 0;
   }
 
   Evidence& evidence_;
   Head& head_;
+  int32_t extras_ = 0;
 };
 
 }  // namespace
@@ -168,18 +219,20 @@ Head detector_head(fb::Decoder family, Evidence& evidence, std::vector<std::stri
   if (family == yolox) head.suppression = vision::Suppression::across_classes;
 
   ScoreColumns scores(evidence, head);
-  int32_t extras = 0;
-  if (family == detr || family == rtdetr) {
+  if (family == ssd) {
+    scores.settle_background();
+  } else if (head.boxes_output != head.scores_output) {
+    scores.settle_for_two_outputs();
+  } else if (family == rtdetr) {
     scores.settle_for_queries();
-  } else if (family == rows) {
-    extras = declared_extra_columns(evidence);
-  } else if (family != ssd) {
-    extras = scores.cut_off_extras();
+  } else if (family != rows) {
+    scores.cut_off_extras();
   }
   settle_box_format(family, evidence, head);
   if (!head.has_logits()) scores.require_probabilities();
   if (head.has_class_column) scores.require_class_numbers();
-  if (extras > 0) {
+  if (const int32_t extras = family == rows ? declared_extra_columns(evidence) : scores.extras();
+      extras > 0) {
     notes.push_back(
         fmt::format("the decoder gives the boxes; the last {} numbers of each, for keypoints or "
                     "masks, are only in the output tensor",

@@ -100,9 +100,13 @@ bool Evidence::has_anchors(const Columns& columns) {
   return std::unique(column.begin(), column.end()) - column.begin() > std::ssize(column) / 8;
 }
 
-vision::Table Evidence::trial_table(const Columns& columns) {
+vision::Outputs Evidence::trial_outputs() {
   if (!trial_) trial_ = run_on_a_picture(graph_, options_.vision);
-  return table_in(trial_->for_image(input_), columns);
+  return trial_->for_image(input_);
+}
+
+vision::Table Evidence::trial_table(const Columns& columns) {
+  return table_in(trial_outputs(), columns);
 }
 
 Range Evidence::seen(const Columns& columns) {

@@ -50,7 +50,9 @@ class Evidence {
   /// Whether the graph adds something of each row's own to a column, such as the place of its cell.
   bool has_anchors(const Columns& columns);
 
-  /// The table that `columns` lie in, from a trial run on a made-up picture.
+  /// From a trial run on a made-up picture.
+  vision::Outputs trial_outputs();
+  /// The table of that run that `columns` lie in.
   vision::Table trial_table(const Columns& columns);
   /// The values in that run.
   Range seen(const Columns& columns);

@@ -20,11 +20,11 @@ struct Round {
 /// The first one gives ProbedOutput::at_rest.
 constexpr std::array<Round, 6> rounds{{{0, 0}, {1e12F, 0}, {-1e12F, 0}, {0, 12}, {0, 12}, {0, 3}}};
 
-/// Whether `value` is a softmax, perhaps rearranged or rounded.
+/// Whether `value` is a softmax, perhaps rearranged, rounded, scaled or added to another.
 bool is_softmax(const Value& value) {
   const Node* node = value->producer;
   for (int depth = 0; depth < 8 && node != nullptr; ++depth) {
-    if (!node->is_view() && !(node->is(Op::elementwise) && node->output()->grid)) break;
+    if (!node->is_view() && !node->is(Op::elementwise) && !node->is(Op::cast)) break;
     node = node->inputs[0]->producer;
   }
   return node != nullptr && node->is(Op::softmax);

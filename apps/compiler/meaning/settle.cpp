@@ -14,26 +14,31 @@ using vision::Head;
 using vision::Meaning;
 using vision::ScoreFunction;
 
-/// Whether only views, casts and arithmetic with constants lie between a softmax or a sigmoid and
-/// `value`.
-bool follows_probabilities(const Value& value) {
+/// The nearest node before `value` for which `is_wanted` holds, if only views, casts and arithmetic
+/// with constants lie between.
+const Node* source_of(const Value& value, bool (*is_wanted)(const Node&)) {
   const auto is_constant = [](const Value& operand) { return operand.constant() != nullptr; };
   for (const Node* node = value->producer; node != nullptr; node = node->inputs[0]->producer) {
-    const auto is_sigmoid = [](const Activation& stage) {
-      return stage.function == Function::sigmoid;
-    };
-    if (node->is(Op::softmax)) return true;
+    if (is_wanted(*node)) return node;
     if (!node->is_view() && !node->is(Op::cast) && !node->is(Op::elementwise)) break;
-    if (std::ranges::any_of(node->epilogue, is_sigmoid)) return true;
     const Values operands = node->operands();
     if (!std::all_of(operands.begin() + 1, operands.end(), is_constant)) break;
   }
-  return false;
+  return nullptr;
+}
+
+/// A softmax, a sigmoid, or the division that ends a softmax which is spelt out.
+bool gives_probabilities(const Node& node) {
+  return node.is(Op::softmax) ||
+         std::ranges::any_of(node.epilogue, [](const StageOf<Value>& stage) {
+           return stage.function == Function::sigmoid ||
+                  (stage.function == Function::divide && stage.operand.constant() == nullptr);
+         });
 }
 
 /// A percentage, for one, is no probability and no logit either.
 bool are_scaled_probabilities(const Evidence& evidence, const Range& possible) {
-  return possible.low >= 0 && follows_probabilities(evidence.output(0));
+  return possible.low >= 0 && source_of(evidence.output(0), gives_probabilities) != nullptr;
 }
 
 void refuse_scaled_probabilities(const Evidence& evidence, const Range& possible) {
@@ -44,30 +49,33 @@ void refuse_scaled_probabilities(const Evidence& evidence, const Range& possible
 }
 
 Head classifier_head(Evidence& evidence, int32_t classes) {
+  require(
+      source_of(evidence.output(0), [](const Node& node) { return node.is(Op::top_k); }) == nullptr,
+      "its first output has only the best classes, and no score for each; cut the graph before its "
+      "TopK or ArgMax with --output");
   const Range possible = evidence.possible(evidence.whole(0));
   if (possible.is_probability()) return {};
   refuse_scaled_probabilities(evidence, possible);
-  require(classes > 1 || !possible.is_whole,
-          "its output is the number of a class, with no score; cut the graph before its ArgMax "
-          "with --output");
   return {.score_function = classes == 1 ? ScoreFunction::sigmoid : ScoreFunction::softmax};
 }
 
-/// A last layer may also have been trained to give probabilities by itself, which the trial shows.
-Head one_channel_mask_head(Evidence& evidence) {
+/// A last layer may also have been trained to give probabilities by itself, which it overshoots a
+/// little. Such a mask gets no head, so its values are compared with the threshold as they are.
+std::optional<Head> one_channel_mask_head(Evidence& evidence) {
   const Columns all = evidence.whole(0);
   const Range possible = evidence.possible(all);
-  if (possible.is_probability()) return {};
+  if (possible.is_probability()) return Head{};
   refuse_scaled_probabilities(evidence, possible);
-  if (evidence.seen(all).is_probability()) return {};
+  const Range seen = evidence.seen(all);
+  if (seen.low > -1 && seen.high < 2) return std::nullopt;
   require(possible.low < 0,
           "its mask has one channel, which is neither a probability nor a logit: it is never "
           "negative, and reaches {:.3g}; a mask of class numbers must be of an integer type",
-          evidence.seen(all).high);
-  return {.score_function = ScoreFunction::sigmoid};
+          seen.high);
+  return Head{.score_function = ScoreFunction::sigmoid};
 }
 
-/// Nothing if the outputs have no known meaning.
+/// Nothing if there is no more to record than the decoder.
 std::optional<Head> head_of(fb::Decoder decoder, Evidence& evidence,
                             std::vector<std::string>& notes) {
   const Meaning meaning{.decoder = decoder, .label_count = evidence.label_count()};
@@ -109,12 +117,11 @@ void settle_vision(const Graph& graph, const OnnxModel& model, Options& options,
 }
 
 std::optional<Decoding> decoding_of(const Graph& graph, const Options& options) {
-  if (!options.vision || !options.vision->head || options.vision->decoder == fb::Decoder::none)
-    return std::nullopt;
+  if (!options.vision || options.vision->decoder == fb::Decoder::none) return std::nullopt;
   const VisionOptions& vision = *options.vision;
   return Decoding{.input = image_input_of(graph),
                   .meaning = {.decoder = vision.decoder,
-                              .head = *options.vision->head,
+                              .head = vision.head.value_or(Head{}),
                               .thresholds = {vision.score_threshold, vision.overlap_threshold},
                               .label_count = static_cast<int32_t>(options.labels.size())}};
 }
