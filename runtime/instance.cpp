@@ -285,16 +285,31 @@ void release(pipit_instance& instance) {
   }
 }
 
+bool reads_weights_in(const pipit_instance& reader, const pipit_instance& owner) {
+  for (const BoundProgram& program : reader.programs) {
+    for (const BoundStep& step : program.steps) {
+      // An address below the block wraps around to a large offset.
+      const uintptr_t offset =
+          reinterpret_cast<uintptr_t>(step.packed) - reinterpret_cast<uintptr_t>(&owner);
+      if (offset < owner.block_bytes) return true;
+    }
+  }
+  return false;
+}
+
 /// Keeps alive what a new instance reads, until pipit_instance_destroy.
 void hold_sources(pipit_instance& instance, const pipit_model& model,
                   const pipit_instance* weights_of) {
   ++instance.context->holders;
   instance.held_model = model;
   if (model.add_holders != nullptr) model.add_holders(model.bytes, 1);
-  // A block that is the caller's cannot be held, but the weights may come from further back.
-  if (weights_of != nullptr && weights_of->free_block == nullptr) weights_of = weights_of->lender;
+  // The weights may come from further back. Passing over the instances that only handed them on
+  // keeps the chain short, and a block that is the caller's cannot be held.
+  while (weights_of != nullptr &&
+         (weights_of->free_block == nullptr || !reads_weights_in(instance, *weights_of)))
+    weights_of = weights_of->lender;
   instance.lender = const_cast<pipit_instance*>(weights_of);
-  if (instance.lender != nullptr) ++instance.lender->holders;
+  if (instance.lender != nullptr) ++instance.lender->block_holders;
 }
 
 pipit_status check_arguments(const pipit_model* model, const pipit_instance_options* options,
@@ -340,6 +355,7 @@ pipit_status create_instance(const pipit_model* model, const pipit_instance_opti
   const pipit_status status = assembler.assemble();
   if (status == PIPIT_OK) {
     *instance = assembler.instance();
+    (*instance)->block_bytes = assembler.memory().block_bytes;
     hold_sources(**instance, *model, options->weights_of);
   } else if (assembler.instance() != nullptr) {
     release(*assembler.instance());
@@ -363,13 +379,15 @@ pipit_status pipit_instance_create(const pipit_model* model, const pipit_instanc
 }
 
 void pipit_instance_destroy(pipit_instance* instance) {
-  while (instance != nullptr && --instance->holders == 0) {
-    {
-      const Turn turn(*instance->context);
-      release(*instance);
-    }
-    pipit_context_release(instance->context);
-    pipit_model_close(&instance->held_model);
+  if (instance == nullptr) return;
+  {
+    const Turn turn(*instance->context);
+    release(*instance);
+  }
+  pipit_context_release(instance->context);
+  pipit_model_close(&instance->held_model);
+  // Only the block outlives the instance, for as long as others read the weights in it.
+  while (instance != nullptr && --instance->block_holders == 0) {
     pipit_instance* const ended = std::exchange(instance, instance->lender);
     if (ended->free_block != nullptr) ended->free_block(ended);
   }

@@ -54,10 +54,12 @@ struct pipit_instance {  // NOLINT(readability-identifier-naming): the C API's n
 
   /// Its own hold on the bytes of `model`.
   pipit_model held_model{};
-  /// Null, or the instance that it keeps alive for the packed weights.
+  /// Null, or the nearest instance whose adopted block holds packed weights that this one reads.
+  /// The lender may have been destroyed: only its block is held, and through that its own lender's.
   pipit_instance* lender = nullptr;
+  size_t block_bytes = 0;
   /// Its creator, and the instances whose lender it is.
-  std::atomic<int> holders = 1;
+  std::atomic<int> block_holders = 1;
   /// Null unless it has adopted its block.
   void (*free_block)(void* block) = nullptr;
 

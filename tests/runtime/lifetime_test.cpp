@@ -208,6 +208,56 @@ TEST_CASE_FIXTURE(PoisonedHeap, "an owner that is in use can be opened or create
   network.expect_results(file);
 }
 
+TEST_CASE_FIXTURE(PoisonedHeap, "streams that are rebuilt from each other do not pile up") {
+  const ModelFile file;
+  const Model model = file.compiled.load();
+  struct Stream {
+    Context cpu;
+    Instance instance;
+  };
+  std::array<Stream, 2> streams;
+  const auto rebuild = [&](int rounds) {
+    for (int round = 0; round < rounds; ++round) {
+      Stream fresh;
+      REQUIRE(fresh.cpu.create_cpu(2).ok());
+      const InstanceOptions options{.context = fresh.cpu,
+                                    .libraries = libraries,
+                                    .weights_of = streams[1 - round % 2].instance.get()};
+      REQUIRE(fresh.instance.create(model, options).ok());
+      streams[round % 2] = std::move(fresh);
+      CHECK(run_on(streams[round % 2].instance, 1) == file.expected);
+    }
+  };
+  rebuild(4);
+  const int64_t threads = process_status("Threads:");
+  const size_t heap_bytes = mallinfo2().uordblks + mallinfo2().hblkhd;
+  rebuild(40);
+  CHECK(has_at_most_threads(threads));
+  CHECK(mallinfo2().uordblks + mallinfo2().hblkhd < heap_bytes + file.compiled.file().size() / 4);
+}
+
+TEST_CASE_FIXTURE(PoisonedHeap, "the context of an instance that lent its weights ends with it") {
+  const ModelFile file;
+  const Model model = file.compiled.load();
+  pipit_context_memory memory{};
+  Context cpu, lenders_cpu;
+  Instance lender, borrower;
+  REQUIRE(cpu.create_cpu(1).ok());
+  for (const bool is_bare_metal : {false, true}) {
+    REQUIRE(
+        (is_bare_metal ? lenders_cpu.create_baremetal(memory) : lenders_cpu.create_cpu(1)).ok());
+    REQUIRE(lender.create(model, {lenders_cpu, libraries}).ok());
+    const InstanceOptions options{
+        .context = cpu, .libraries = libraries, .weights_of = lender.get()};
+    REQUIRE(borrower.create(model, options).ok());
+    lender = {};
+    REQUIRE(lenders_cpu.create_cpu(1).ok());
+    std::ranges::fill(std::as_writable_bytes(std::span(&memory, 1)), std::byte{0x3f});
+    CHECK(run_on(borrower, 1) == file.expected);
+    borrower = {};
+  }
+}
+
 TEST_CASE_FIXTURE(PoisonedHeap, "a block that is the caller's is not touched after its instance") {
   const ModelFile file;
   Network network(file);
