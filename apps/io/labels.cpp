@@ -117,10 +117,14 @@ Labels from_json(const std::string& text, bool is_dictionary) {
 // Forms that are refused
 
 void refuse_other_forms(const Lines& lines) {
-  static const std::array<std::pair<const char*, std::regex>, 5> forms{{
+  static const std::array<std::pair<const char*, std::regex>, 7> forms{{
       {"a label map in protobuf's text format", std::regex(R"(^\s*(item|entry)\s*:?\s*\{)")},
       {"XML", std::regex(R"(^\s*<(\?xml|(\w+)[^>]*>.*</\2>))")},
-      {"YAML", std::regex(R"(^\s*(names|labels|classes|id2label)\s*:\s*($|[#&[{]))")},
+      // A key whose value is a block, a list or a map. "0: [background]" is a number and a name.
+      {"YAML", std::regex(R"(^\s*[^\s\d#:][^:]*:\s*($|[#&[{]))")},
+      {"YAML", std::regex(R"(^\s*\d+:\s*($|\{.*:|\[[^\]]+,))")},
+      // An item of a list that is indented, or that is a map.
+      {"YAML", std::regex(R"(^(\s+- +\S|- +[^\s:]+:\s))")},
       {"YAML", std::regex(R"(^(%YAML|nc:\s*\d+|\[[^\]]+,))")},
       {"source code or settings", std::regex(R"(^[\w. ]+=\s*[[({])")},
   }};
@@ -165,6 +169,8 @@ struct NumberedLine {
   Entry entry;
   /// Whether no plain name would look so: "7: up" is a number and a name, and "7 up" may not be.
   bool is_unmistakable = false;
+  /// Whether the number ends the line after nothing but spaces, as in the name "Boeing 2".
+  bool may_end_name = false;
 };
 
 constexpr std::string_view digits = "0123456789", separators = " \t,;:=|";
@@ -195,6 +201,7 @@ std::optional<NumberedLine> name_then_number(std::string_view line) {
   if (name.empty() || name == rest ||
       !absl::SimpleAtoi(line.substr(rest.size()), &found.entry.number))
     return std::nullopt;
+  found.may_end_name = rest.find_first_not_of(' ', name.size()) == std::string_view::npos;
   return found;
 }
 
@@ -208,6 +215,7 @@ class Numbering {
       if (std::optional<NumberedLine> found = parse(line)) {
         lowest_ = std::min(lowest_, found->entry.number);
         unmistakable_ += found->is_unmistakable ? 1 : 0;
+        may_end_names_ |= found->may_end_name;
         entries_.push_back(std::move(found->entry));
       } else if (entries_.empty() && is_header(line)) {
         header_ = line;
@@ -248,6 +256,11 @@ class Numbering {
   Labels labels() const {
     if (!strays_.empty())
       refuse("its lines have a number and a name, but line {} does not", strays_[0]);
+    if (may_end_names_ && !std::ranges::is_sorted(entries_, {}, &Entry::number)) {
+      refuse(
+          "its lines end in numbers that are out of order, and may be classes or parts of the "
+          "names; put a comma before each class's number, or give the names as JSON");
+    }
     const auto has_tab = [](const Entry& entry) {
       return entry.name.find('\t') != std::string::npos;
     };
@@ -264,6 +277,7 @@ class Numbering {
   std::string_view header_;
   uint64_t lowest_ = UINT64_MAX;
   size_t unmistakable_ = 0;
+  bool may_end_names_ = false;
 };
 
 Labels from_plain_lines(const Lines& lines, bool is_dictionary) {

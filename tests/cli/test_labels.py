@@ -34,7 +34,8 @@ def names_from(here, text, classes, recipe="--preset=imagenet"):
 FORMS = {
     **{form: lines(form) for form in ("{} {}", "{}  {}", "{}: {}", "{}\t{}", "{}. {}", "{} - {}")},
     **{form: lines(form) for form in ('{},"{}"', '"{}";"{}"', '  {}: "{}",', "{:03}={}")},
-    **{form: lines(form) for form in ("{1} {0}", '"{1}",{0}')},
+    **{form: lines(form) for form in ("{1}: {0}", '"{1}",{0}')},
+    "a space before numbers in order": "".join(f"{name} {n}\n" for n, name in enumerate(NAMES)),
     "from 1": lines("{} {}", first=1),
     "comments": "# classes\n\n" + lines("{} {}\n"),
     "CSV": "ClassId,SignName\n" + lines('{},"{}"'),
@@ -53,6 +54,10 @@ FORMS = {
 @pytest.mark.parametrize("text", FORMS.values(), ids=FORMS)
 def test_a_form_gives_each_class_its_name(here, text):
     assert names_from(here, text, 5) == NAMES
+
+
+def test_a_numbered_name_may_be_in_brackets(here):
+    assert names_from(here, "0: [background]\n1: cat\n", 2) == ["[background]", "cat"]
 
 
 def test_gaps_keep_later_classes_in_place(here):
@@ -90,6 +95,12 @@ REFUSED = {
     "path: coco\nnames:\n  0: cat\n  1: dog\n": "it is YAML, by line 2",
     "nc: 2\nnames: ['cat', 'dog']\n": "it is YAML",
     "[cat, dog]\n": "it is YAML, by line 1",
+    "class_names:\n  - cat\n  - dog\n": "it is YAML, by line 1",
+    "  - cat\n  - dog\n": "it is YAML, by line 1",
+    "- id: 0\n  name: cat\n": "it is YAML, by line 1",
+    "version: 2\nkinds: [cat, dog]\n": "it is YAML, by line 2",
+    "0: {name: cat}\n1: {name: dog}\n": "it is YAML, by line 1",
+    "Boeing 2\nAirbus 1\nCessna 3\n": "numbers that are out of order",
     "- cat\n- dog\n": "it is a YAML list",
     "item {\n  id: 1\n  name: 'cat'\n}\n": "protobuf's text format",
     '<?xml version="1.0"?>\n<labels/>\n': "it is XML",
