@@ -24,46 +24,78 @@ bool has_denormal(const Activation& activation) {
   return is_denormal(activation.alpha) || is_denormal(activation.beta);
 }
 
-/// The search through learned values ends at the first dominant one, so it is short for real
-/// weights.
-bool has_denormal(const Tensor& tensor, bool is_learned) {
-  if (tensor.storage != Storage::constant || tensor.elements() == 0 ||
-      (tensor.type != DataType::f32 && tensor.type != DataType::f64))
-    return is_denormal(tensor.grid.scale);
-  bool found = false;
+/// Calls `visit` with the offset of each element, until it returns false. Says whether it never
+/// did.
+template <class Visit>
+bool all_offsets(const Tensor& tensor, const Visit& visit) {
   Dims index{};
   for (int axis = 0; axis >= 0;) {
-    const int32_t offset = tensor.offset_of(index);
-    if (tensor.type == DataType::f64) {
-      found |=
-          (reinterpret_cast<const uint64_t*>(tensor.data)[offset] << 1) - 1 < min_normal_f64 - 1;
-    } else {
-      const float number = reinterpret_cast<const float*>(tensor.data)[offset];
-      if (is_learned && magnitude_of(number) >= min_dominant) return false;
-      found |= is_denormal(number);
-    }
+    if (!visit(tensor.offset_of(index))) return false;
     // On to the next element, passing over the axes that only broadcast.
     for (axis = tensor.rank - 1; axis >= 0; --axis) {
       if (tensor.strides[axis] != 0 && ++index[axis] < tensor.shape[axis]) break;
       index[axis] = 0;
     }
   }
-  return found;
+  return true;
 }
 
-bool has_denormal(const Step& step, bool excepts_learned) {
+bool holds(const Tensor& tensor, DataType type) {
+  return tensor.storage == Storage::constant && tensor.type == type && tensor.elements() > 0;
+}
+
+/// The search ends at the first dominant value, so it is short for real weights.
+bool has_dominant(const Tensor& tensor) {
+  return holds(tensor, DataType::f32) && !all_offsets(tensor, [&](int32_t offset) {
+           return magnitude_of(reinterpret_cast<const float*>(tensor.data)[offset]) < min_dominant;
+         });
+}
+
+bool has_denormal(const Tensor& tensor) {
+  if (holds(tensor, DataType::f64)) {
+    return !all_offsets(tensor, [&](int32_t offset) {
+      return (reinterpret_cast<const uint64_t*>(tensor.data)[offset] << 1) - 1 >=
+             min_normal_f64 - 1;
+    });
+  }
+  if (!holds(tensor, DataType::f32)) return is_denormal(tensor.grid.scale);
+  return !all_offsets(tensor, [&](int32_t offset) {
+    return !is_denormal(reinterpret_cast<const float*>(tensor.data)[offset]);
+  });
+}
+
+/// The part of a constant in f32 whose index on `axis` is `index`.
+Tensor slice_of(Tensor tensor, int axis, int32_t index) {
+  tensor.data += int64_t{index} * tensor.strides[axis] * int64_t{sizeof(float)};
+  tensor.shape[axis] = 1;
+  return tensor;
+}
+
+/// Whether `stage` is the bias of a convolution, with denormals only in channels whose filters have
+/// no dominant value.
+bool is_denormal_only_where_dead(const Step& step, const Stage& stage) {
+  const Tensor &filters = step.inputs[1], &bias = stage.operand;
+  if (step.op != Op::convolution || &stage != step.epilogue.begin() ||
+      stage.function != Function::add || !holds(filters, DataType::f32) || !has_dominant(bias))
+    return false;
+  for (int32_t channel = 0; channel < filters.shape[0]; ++channel) {
+    if (has_denormal(slice_of(bias, 1, channel)) && has_dominant(slice_of(filters, 0, channel)))
+      return false;
+  }
+  return true;
+}
+
+bool has_denormal(const Step& step, bool excepts_dead_channels) {
   bool found = is_denormal(step.epsilon) || is_denormal(step.gate_limit);
   for (const Activation& activation : step.activations) found |= has_denormal(activation);
-  // A constant input of a layer is its weights or its table, and a constant factor is a scale.
-  // What is added after either is a bias; any other addend may be an epsilon.
-  bool is_layer = step.op > Op::select;
-  for (const Tensor& input : step.inputs) found |= has_denormal(input, excepts_learned && is_layer);
+  for (const Tensor& input : step.inputs) {
+    if (!(excepts_dead_channels && has_weights(step.op) && has_dominant(input)))
+      found |= has_denormal(input);
+  }
   for (const Stage& stage : step.epilogue) {
-    const bool scales =
-        stage.function == Function::multiply && stage.operand.storage == Storage::constant;
-    const bool is_learned = scales || (is_layer && stage.function == Function::add);
-    found |= has_denormal(stage) || has_denormal(stage.operand, excepts_learned && is_learned);
-    is_layer = scales;
+    found |= has_denormal(stage);
+    if (has_denormal(stage.operand))
+      found |= !(excepts_dead_channels && is_denormal_only_where_dead(step, stage));
   }
   return found;
 }

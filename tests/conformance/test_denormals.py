@@ -19,6 +19,8 @@ CONSTANTS = {
     "matrix": np.eye(48, dtype=np.float32) * TINY,
     "identity": np.eye(48, dtype=np.float32),
     "filter": np.eye(32, dtype=np.float32)[..., None, None] * np.pad(np.float32([[1e-38]]), 1),
+    "channels": np.eye(32, dtype=np.float32)[..., None, None],
+    "biases": np.where(np.arange(32) % 2, TINY, 1).astype(np.float32),
     "f64": np.float64(1e-310),
 }
 NUMBERS = np.random.default_rng(0).uniform(1, 2, SHAPE)
@@ -30,6 +32,7 @@ GRAPHS = {
     "addend": ("d = Add(x, e) y = Sqrt(d)", 0, lambda x: np.sqrt(x + E)),
     "some addends": ("d = Add(x, some) y = Log(d)", 0, lambda x: np.log(x + CONSTANTS["some"])),
     "factor": ("y = Mul(x, e)", 1e38, lambda x: x * E),
+    "some factors": ("y = Mul(x, some)", 1e30, lambda x: x * CONSTANTS["some"]),
     "divisor": ("y = Div(x, e)", 1e-30, lambda x: x / E),
     "dividend": ("y = Div(e, x)", 1e-30, lambda x: E / x),
     "alpha": ("y = LeakyRelu<alpha = 1e-39>(x)", -1e38, lambda x: x * E),
@@ -44,6 +47,21 @@ GRAPHS = {
     "matrix": ("y = MatMul(x, matrix)", 1e38, lambda x: x * E),
     "filter": ("y = Conv<pads = [1, 1, 1, 1]>(x, filter)", 1e30, lambda x: x * 1e-38),
     "bias": ("p = MatMul(x, identity) d = Add(p, e) y = Log(d)", 0, lambda x: np.log(x + E)),
+    "some biases": (
+        "p = MatMul(x, identity) d = Add(p, some) y = Log(d)",
+        0,
+        lambda x: np.log(x + CONSTANTS["some"]),
+    ),
+    "biases of live channels": (
+        "c = Conv(x, channels, biases) y = Log(c)",
+        0,
+        lambda x: np.log(x + CONSTANTS["biases"][:, None, None]),
+    ),
+    "table": (
+        "i = Cast<to = 7>(x) d = Gather(some, i) y = Log(d)",
+        0.75,
+        lambda x: np.log(CONSTANTS["some"][x.astype(int)]),
+    ),
     "scale of a layer": ("p = MatMul(x, identity) y = Mul(p, e)", 1e38, lambda x: x * E),
     "divisor of a layer": ("p = MatMul(x, identity) y = Div(p, e)", 1e-30, lambda x: x / E),
     "folded": ("f = Mul(e, huge) y = Mul(x, f)", 1, lambda x: x * E * 1e30),
@@ -94,8 +112,9 @@ def test_a_tiny_model_keeps_even_a_denormal_among_ordinary_weights(runner):
 
 def test_dead_channels_leave_a_run_flushing(runner):
     """Flushing is what keeps the speed, and it shows in a result that would be denormal."""
-    weights = np.diag(CONSTANTS["some"]) * np.float32(0.25)
-    bias = np.where(np.arange(48) == 0, 1, TINY).astype(np.float32)
-    model = model_of("p = MatMul(x, w) y = Add(p, b)", SHAPE, {"w": weights, "b": bias})
+    live = np.arange(32) % 2 == 0
+    weights = np.diag(np.where(live, 0.25, TINY)).astype(np.float32)[..., None, None]
+    bias = np.where(live, 1, TINY).astype(np.float32)
+    model = model_of("y = Conv(x, w, b)", SHAPE, {"w": weights, "b": bias})
     for (y,) in runner.run(model, {"x": np.ones(SHAPE, np.float32)}).values():
-        assert y[0, 0, 0, :4].tolist() == [1.25, 0, 0.25, 0]
+        assert y[0, :4, 0, 0].tolist() == [1.25, 0, 1.25, 0]
