@@ -11,11 +11,13 @@ ROWS, COLUMNS = np.arange(QUERIES)[:, None], np.arange(KEYS)
 OUTPUTS = ["y", "", "", "probabilities"]
 
 
-def attend(runner, opset, allowed, extra, constants=(), **attributes):
+def attend(runner, opset, allowed, extra, constants=(), dtype=np.float32, **attributes):
     """Checks a node with the `extra` inputs, whose queries should see the `allowed` keys."""
     numbers = np.random.default_rng(0)
     q = numbers.standard_normal((BATCH, HEADS, QUERIES, FEATURES), np.float32)
     k, v = numbers.standard_normal((2, BATCH, HEADS // 2, KEYS, FEATURES), np.float32)
+    q, k, v = (x.astype(dtype) for x in (q, k, v))
+    real = helper.np_dtype_to_tensor_dtype(q.dtype)
     feed = {"q": q, "k": k, "v": v} | extra
     order = ["q", "k", "v", "mask", "past_key", "past_value", "counts"][: 7 if opset > 23 else 6]
     inputs = [name if name in feed else "" for name in order]
@@ -26,12 +28,12 @@ def attend(runner, opset, allowed, extra, constants=(), **attributes):
             helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape)
             for name, x in feed.items()
         ],
-        [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in OUTPUTS if name],
+        [helper.make_tensor_value_info(name, real, None) for name in OUTPUTS if name],
     )
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)])
 
     weights = np.exp(q @ k.repeat(2, 1).swapaxes(2, 3) / FEATURES**0.5) * allowed
-    probabilities = (weights / np.maximum(weights.sum(-1, keepdims=True), 1e-30)).astype(np.float32)
+    probabilities = (weights / np.maximum(weights.sum(-1, keepdims=True), 1e-30)).astype(dtype)
     for y, got in runner.run(model.SerializeToString(), feed, constants).values():
         assert error_of(y, probabilities @ v.repeat(2, 1)) < 1e-5
         assert error_of(got, probabilities) < 1e-5
@@ -62,3 +64,11 @@ def test_the_queries_end_the_valid_keys_of_a_padded_cache(runner, is_causal, cou
 def test_a_sliding_window(runner):
     allowed = (COLUMNS >= ROWS - 1) & (COLUMNS <= ROWS + 2)
     attend(runner, 25, allowed, {}, left_window_size=1, right_window_size=2)
+
+
+@pytest.mark.parametrize("kind", ["bool", "float"])
+def test_f64_with_a_softmax_in_f32(runner, kind):
+    allowed = (ROWS != 3) & (COLUMNS != 0)
+    extra = {"mask": allowed if kind == "bool" else np.where(allowed, 0, -np.inf)}
+    attributes = {"is_causal": 1, "softmax_precision": TensorProto.FLOAT}
+    attend(runner, 24, allowed & (COLUMNS <= ROWS), extra, dtype=np.float64, **attributes)

@@ -17,7 +17,7 @@ enum Axis { batch_axis, head_axis, position_axis, feature_axis, rank };
 
 constexpr double masked = -std::numeric_limits<double>::infinity();
 
-Value real(double number) { return scalar_of(number, DataType::f32); }
+Value real(double number, DataType type = DataType::f32) { return scalar_of(number, type); }
 
 /// An input of three axes is [batch, position, heads * features].
 Value heads_of(OnnxNode& node, Input index, std::string_view count_attribute) {
@@ -54,20 +54,21 @@ Value bias_of(const Value& is_allowed) { return select(is_allowed, real(0), real
 
 /// The sum of the given mask and those for causality, the window and the padding of the cache. Null
 /// if there is none.
-Value attention_bias(OnnxNode& node, int64_t queries, int64_t keys) {
+Value attention_bias(OnnxNode& node, int64_t queries, int64_t keys, DataType type) {
   Value bias;
-  const auto include = [&](const Value& term) { bias = bias ? bias + term : term; };
+  const auto include = [&](const Value& term) {
+    bias = bias ? bias + cast(term, type) : cast(term, type);
+  };
   const auto require_order = [&](const Value& low, const Value& high) {
     include(bias_of(compare(less_equal, low, high)));
   };
   if (const Value given = node.optional_input(mask)) {
-    const Value term =
-        given.type() == DataType::boolean ? bias_of(given) : cast(given, DataType::f32);
+    const Value term = given.type() == DataType::boolean ? bias_of(given) : cast(given, type);
     require(term.rank() > 0 && term.extent(-1) <= keys, "its mask is {}, for {} keys", term.shape(),
             keys);
     // From opset 24 on, a short mask hides the keys that it leaves out. Before, it broadcasts.
     const int64_t missing = node.opset() >= 24 ? keys - term.extent(-1) : 0;
-    include(pad(term, term.rank() - 1, 0, missing, real(masked)));
+    include(pad(term, term.rank() - 1, 0, missing, real(masked, term.type())));
   }
 
   // The queries are the last positions: those after the past, or those that end the valid keys.
@@ -99,14 +100,21 @@ Value attention_bias(OnnxNode& node, int64_t queries, int64_t keys) {
 /// Whether each query has all of its keys masked. Null if none can have.
 Value fully_masked_rows(const Value& bias) {
   // The maximum of the bias would not do, since oneDNN's is never below the lowest finite number.
-  const Value is_masked = cast(compare(equal, bias, real(masked)), DataType::f32);
+  const Value is_masked = cast(compare(equal, bias, real(masked, bias.type())), DataType::f32);
   Value rows = compare(equal, reduce(is_masked, {bias.rank() - 1}, Reduction::minimum), real(1));
   if (rows.constant() == nullptr) return rows;
   return std::ranges::count(rows.constant()->values<int64_t>(), 1) > 0 ? rows : Value{};
 }
 
+/// Softmax is computed in f32, so scores in f64 need a node that asks for no more than that.
+Value softmax_of(OnnxNode& node, const Value& scores) {
+  constexpr int64_t onnx_double = 11;
+  const bool may_narrow = node.integer("softmax_precision", onnx_double) != onnx_double;
+  const Value input = may_narrow ? cast(scores, DataType::f32) : scores;
+  return cast(real_layer(Op::softmax, {input}, scores.shape(), {.axis = rank - 1}), scores.type());
+}
+
 Values import_attention(OnnxNode& node) {
-  node.ignore({"softmax_precision"});  // every real type of fewer bits is computed in f32
   require(node.has_input(past_key) == node.has_input(past_value),
           "past_key and past_value come together");
   const Value q = heads_of(node, query, "q_num_heads"),
@@ -120,7 +128,8 @@ Values import_attention(OnnxNode& node) {
       matmul(q * scale, swap_axes(repeated_heads(k, heads), position_axis, feature_axis));
   const float cap = node.real("softcap", 0);
   const Value scores = cap != 0 ? apply(tanh, products / cap) * cap : products;
-  const Value bias = attention_bias(node, q.extent(position_axis), k.extent(position_axis));
+  const Value bias =
+      attention_bias(node, q.extent(position_axis), k.extent(position_axis), q.type());
   const auto biased = [&](const Value& addend) {
     return addend ? scores + broadcast(addend, scores.shape()) : scores;
   };
@@ -128,10 +137,9 @@ Values import_attention(OnnxNode& node) {
   // A query with no key gives zeros. Its bias is cleared too, so that no NaN arises on the way.
   const Value has_no_key = bias ? fully_masked_rows(bias) : Value{};
   const auto cleared = [&](const Value& x) {
-    return has_no_key ? select(has_no_key, real(0), x) : x;
+    return has_no_key ? select(has_no_key, real(0, x.type()), x) : x;
   };
-  const Value probabilities =
-      real_layer(Op::softmax, {biased(cleared(bias))}, scores.shape(), {.axis = rank - 1});
+  const Value probabilities = softmax_of(node, biased(cleared(bias)));
   Value y = cleared(matmul(probabilities, repeated_heads(v, heads)));
   if (node.input(query).rank() == 3) {
     y = reshape(swap_axes(y, 1, 2),
