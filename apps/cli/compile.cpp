@@ -75,9 +75,10 @@ void compile(const CompileArguments& arguments) {
   const Compiled compiled = compile_or_explain(arguments);
   io::PendingFiles files;
   files.add(arguments.output, compiled.file);
-  files.commit();
   for (const std::string& note : compiled.notes) fmt::println("note: {}", note);
   fmt::println("wrote {} ({})", arguments.output, describe_bytes(compiled.file.size()));
+  io::flush_standard_output();
+  files.commit();
 }
 
 }  // namespace pipit::cli

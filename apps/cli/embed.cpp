@@ -68,10 +68,11 @@ void write(const Model& model, const EmbedArguments& arguments) {
       fail("{} was not written by `pipit embed`; choose another folder or --name", path);
     files.add(path, std::as_bytes(std::span(text)));
   }
-  files.commit();
   fmt::println("wrote {}.c, .h and .json: {} of model, {} kernels, and a block of {}",
                stem.string(), describe_bytes(bytes.size()), needs.kernels.size(),
                describe_bytes(needs.block_bytes));
+  io::flush_standard_output();
+  files.commit();
 }
 
 Firmware read_firmware(const EmbedArguments& arguments) {

@@ -60,6 +60,7 @@ void check_outputs(const RunArguments& arguments, size_t count) {
 }
 
 void write_outputs(const fs::path& folder, const Arrays& outputs) {
+  io::flush_standard_output();
   io::make_folder(folder);
   io::PendingFiles files;
   for (size_t index = 0; index < outputs.size(); ++index)

@@ -65,8 +65,9 @@ void train_model(const TrainArguments& arguments) {
           : train::train_with_automatic_rate(setup, arguments.epochs).file;
   io::PendingFiles files;
   files.add(arguments.output, tuned);
-  files.commit();
   fmt::println("wrote {} ({})", arguments.output, describe_bytes(tuned.size()));
+  io::flush_standard_output();
+  files.commit();
 }
 
 }  // namespace pipit::cli

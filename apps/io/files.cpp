@@ -8,10 +8,12 @@
 #include <array>
 #include <atomic>
 #include <csignal>
+#include <cstdio>
 #include <cstring>
 #include <mutex>
 #include <random>
 #include <set>
+#include <system_error>
 #include <utility>
 
 namespace pipit::io {
@@ -21,10 +23,6 @@ namespace fs = std::filesystem;
 
 [[noreturn]] void fail(std::string_view verb, const fs::path& path, std::string_view cause) {
   throw std::runtime_error(fmt::format("cannot {} {}: {}", verb, path.string(), cause));
-}
-
-[[noreturn]] void fail_to_overwrite(const fs::path& output, const fs::path& input) {
-  fail("write", output, fmt::format("that would overwrite the input {}", input.string()));
 }
 
 /// The files that this process reads.
@@ -90,7 +88,7 @@ class DeferredSignals {
   }
 
  private:
-  static constexpr std::array signals{SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+  static constexpr std::array signals{SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE};
   static inline std::mutex mutex;
   static inline int holders = 0;
   static inline std::array<struct sigaction, signals.size()> earlier_actions{};
@@ -100,6 +98,9 @@ class DeferredSignals {
 
 std::ifstream open_unprotected(const fs::path& path) {
   std::ifstream file(path, std::ios::binary);
+  // The message leaves the address out, since it may hold a password.
+  if (!file && path.native().find("://") != std::string::npos)
+    throw std::runtime_error("cannot read from an address; save it to a file first");
   if (!file) fail("read", path, std::strerror(errno));
   if (fs::is_directory(path)) fail("read", path, std::strerror(EISDIR));
   return file;
@@ -157,15 +158,9 @@ std::string read_earlier_output(const fs::path& path) {
   return read_all(open_unprotected(path), path, max_file_bytes);
 }
 
-void require_distinct(const fs::path& output, std::span<const fs::path> inputs) {
-  for (const fs::path& input : inputs) {
-    std::error_code missing;  // A file that does not exist is the same as no other.
-    if (fs::equivalent(output, input, missing)) fail_to_overwrite(output, input);
-  }
-}
-
 void require_no_input(const fs::path& path) {
-  if (const auto input = Inputs::of_process().find(path)) fail_to_overwrite(path, *input);
+  if (const auto input = Inputs::of_process().find(path))
+    fail("write", path, fmt::format("that would overwrite the input {}", input->string()));
 }
 
 fs::path make_folder(const fs::path& path) {
@@ -176,6 +171,11 @@ fs::path make_folder(const fs::path& path) {
 }
 
 void require_writable(const fs::path& path) { PendingFiles().add(path, {}); }
+
+void flush_standard_output() {
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
+    throw std::system_error(errno, std::generic_category(), "cannot write to standard output");
+}
 
 /// A new file in the folder of `target`, which vanishes unless it is renamed to that.
 class PendingFiles::File {

@@ -42,11 +42,6 @@ void append_up_to(std::istream& file, uint64_t count, Bytes& bytes) {
   }
 }
 
-/// Throws if writing `output` would replace one of `inputs`: if they are the same file, by name
-/// or through a symbolic or a hard link.
-void require_distinct(const std::filesystem::path& output,
-                      std::span<const std::filesystem::path> inputs);
-
 /// Throws if writing `path` would replace an input of this process: if they are the same file, by
 /// name or through a symbolic or a hard link.
 void require_no_input(const std::filesystem::path& path);
@@ -58,10 +53,14 @@ std::filesystem::path make_folder(const std::filesystem::path& path);
 /// Call it once all inputs are protected.
 void require_writable(const std::filesystem::path& path);
 
+/// Throws if anything that was printed could not be written. That fails a command, so call it
+/// after the last print and before PendingFiles::commit, while the failure still changes no file.
+void flush_standard_output();
+
 /// Files that appear together and whole, or not at all. Until commit(), the files that they replace
 /// are untouched, and they themselves have no names, so even SIGKILL leaves nothing behind. On a
-/// file system without unnamed files they have hidden names, and SIGINT, SIGTERM, SIGHUP and
-/// SIGQUIT wait until those are gone.
+/// file system without unnamed files they have hidden names, and SIGINT, SIGTERM, SIGHUP, SIGQUIT
+/// and SIGPIPE wait until those are gone.
 class PendingFiles {
  public:
   PendingFiles();

@@ -116,7 +116,9 @@ def test_a_photo_through_a_model_without_a_decoder(here):
         "--version",
         "run --help",
         "compile m.onnx -o n.pipit",
+        "compile m.onnx -o m.pipit",
         "run m.pipit a.png",
+        "run m.pipit a.png -o out",
         "bench m.pipit --runs 1 --json",
         "inspect m.pipit",
         "verify m.onnx m.pipit",
@@ -125,9 +127,27 @@ def test_a_photo_through_a_model_without_a_decoder(here):
 )
 def test_a_failed_write_to_standard_output_is_a_failure(classifier, words, redirection):
     green_at_the_bottom().save(classifier.path / "a.png")
+    (classifier.path / "out").mkdir()
+    before = classifier.contents()
     command = f"'{BIN}/pipit' {words} {redirection}"
     done = subprocess.run(command, shell=True, cwd=classifier.path, stderr=subprocess.PIPE)
     assert (done.returncode, done.stderr) == (1, b"pipit: cannot write to standard output\n")
+    assert classifier.contents() == before
+
+
+@pytest.mark.parametrize("name", ["s.jpg", "s.npy", "s.mp4"])
+@pytest.mark.parametrize(
+    "words",
+    [
+        "run m.pipit -o out",
+        "verify m.onnx m.pipit",
+        "compile m.onnx -o n.pipit --std=255 --precision=int8 --calibrate",
+    ],
+)
+def test_an_address_is_refused_without_its_password(classifier, words, name):
+    message = classifier.fail(*words.split(), f"http://admin:hunter2@camera.invalid/{name}")
+    assert "from an address" in message
+    assert "hunter2" not in message
 
 
 def is_writing(process, folder):
