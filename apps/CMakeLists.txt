@@ -7,7 +7,7 @@ target_compile_definitions(pipit_backend PUBLIC PIPIT_VERSION="${PROJECT_VERSION
 add_library(pipit_photo_decoder MODULE io/photo_decoder.cpp)
 set_target_properties(pipit_photo_decoder PROPERTIES OUTPUT_NAME pipit-photo-decoder
                                                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
-target_link_libraries(pipit_photo_decoder PRIVATE pipit_internals PkgConfig::ImageMagick)
+target_link_libraries(pipit_photo_decoder PRIVATE pipit_internals PkgConfig::ImageMagick TIFF::TIFF)
 
 add_library(pipit_photo STATIC io/photo.cpp)
 add_dependencies(pipit_photo pipit_photo_decoder)

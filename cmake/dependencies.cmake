@@ -64,6 +64,8 @@ if(PIPIT_APPS OR PIPIT_CAMERA)
     SET MI_OVERRIDE=OFF MI_BUILD_SHARED=OFF MI_BUILD_OBJECT=OFF MI_BUILD_TESTS=OFF)
   find_package(PkgConfig REQUIRED)
   pkg_check_modules(ImageMagick REQUIRED IMPORTED_TARGET Magick++>=6.9.11)
+  # It is ImageMagick's own TIFF codec, and comes with it.
+  find_package(TIFF 4.5 REQUIRED)
 endif()
 
 if(PIPIT_APPS)
