@@ -29,27 +29,24 @@ int64_t first_free_number(const fs::path& folder) {
 
 }  // namespace
 
-Output::Output(std::string name, const std::string& source, std::vector<fs::path> inputs)
+Output::Output(std::string name, const std::string& source, const std::vector<fs::path>& inputs)
     : name_(std::move(name)),
       is_folder_(!is_url(name_) && (fs::is_directory(name_) || !fs::path(name_).has_extension())) {
   const bool has_many = is_folder_of_photos(source);
   const std::vector<fs::path> photos =
       has_many ? photos_directly_in(source) : std::vector<fs::path>{source};
-  inputs.emplace_back(source);
-  inputs.insert(inputs.end(), photos.begin(), photos.end());
-  for (const fs::path& input : inputs) {
-    if (const std::optional<Identity> identity = identity_of(input))
-      inputs_.emplace(*identity, input);
-  }
-  require_no_input(name_);
+  for (const fs::path& input : inputs) io::protect_input(input);
+  for (const fs::path& photo : photos) io::protect_input(photo);
+  io::protect_input(source);
+  io::require_no_input(name_);
 
   if (is_folder_) {
     next_number_ = first_free_number(name_);
     for (const fs::path& photo : photos) photo_names_.insert(photo.filename());
     if (!is_url(source))
-      for (const fs::path& photo : photos) require_no_input(place_for_photo(photo));
+      for (const fs::path& photo : photos) io::require_no_input(place_for_photo(photo));
   } else if (!can_write_photo(name_)) {
-    video_.emplace(name_, [this](const fs::path& path) { require_no_input(path); });
+    video_.emplace(name_);
   } else if (has_many) {
     cli::fail("-o needs a folder or a video for the photos of {}", source);
   }
@@ -59,13 +56,6 @@ std::optional<Output::Identity> Output::identity_of(const fs::path& path) {
   struct stat status{};
   if (stat(path.c_str(), &status) != 0) return std::nullopt;
   return Identity{status.st_dev, status.st_ino};
-}
-
-void Output::require_no_input(const fs::path& path) const {
-  // A folder may have thousands of photos, so the one that matters is looked up first.
-  const std::optional<Identity> identity = identity_of(path);
-  if (const auto input = identity ? inputs_.find(*identity) : inputs_.end(); input != inputs_.end())
-    io::require_distinct(path, std::span(&input->second, 1));
 }
 
 /// A photo keeps its name, and a.heic becomes a.heic.jpg. If another photo has that name, or the
@@ -99,7 +89,6 @@ void Output::write_into_folder(const AVFrame& picture, const std::string& photo)
     return;
   }
   const fs::path path = place_for_photo(photo);
-  require_no_input(path);
   write_photo(path, picture);
   if (const std::optional<Identity> identity = identity_of(path)) written_.insert(*identity);
 }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <set>
 #include <vector>
@@ -15,10 +14,8 @@ class Output {
  public:
   /// It refuses, before anything is written, a name that would replace the source, a photo in the
   /// source's folder or one of `inputs`.
-  Output(std::string name, const std::string& source, std::vector<std::filesystem::path> inputs);
-  Output(const Output&) = delete;
-  Output& operator=(const Output&) = delete;
-  ~Output() = default;
+  Output(std::string name, const std::string& source,
+         const std::vector<std::filesystem::path>& inputs);
 
   /// `picture` is `shot` with the findings drawn on it.
   void write(const AVFrame& picture, const Shot& shot, double frame_rate, bool is_endless);
@@ -29,14 +26,12 @@ class Output {
   using Identity = std::pair<uint64_t, uint64_t>;
 
   static std::optional<Identity> identity_of(const std::filesystem::path& path);
-  void require_no_input(const std::filesystem::path& path) const;
   std::filesystem::path place_for_photo(const std::filesystem::path& photo) const;
   std::filesystem::path place_for_frame();
   void write_into_folder(const AVFrame& picture, const std::string& photo);
 
   std::string name_;
   bool is_folder_;
-  std::map<Identity, std::filesystem::path> inputs_;
   /// The names of the photos that are read, and the files that have been written for them.
   std::set<std::filesystem::path> photo_names_;
   std::set<Identity> written_;

@@ -1,5 +1,7 @@
 #include "apps/camera/signals.h"
 
+#include <unistd.h>
+
 #include <atomic>
 #include <csignal>
 
@@ -14,8 +16,13 @@ std::atomic<int>& interrupts() {
 }  // namespace
 
 void catch_interrupts() {
-  struct sigaction action{}, hangup{};
-  action.sa_handler = [](int /*signal*/) { ++interrupts(); };
+  struct sigaction action{}, hangup{}, tick{};
+  // Without SA_RESTART, each tick breaks off a system call that waits, such as a write to a pipe.
+  tick.sa_handler = [](int /*signal*/) { alarm(1); };
+  sigaction(SIGALRM, &tick, nullptr);
+  action.sa_handler = [](int /*signal*/) {
+    if (interrupts()++ == 0) alarm(1);
+  };
   action.sa_flags = SA_RESTART;
   for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
   // Under nohup, the program outlives its terminal.

@@ -150,6 +150,29 @@ def test_a_wrong_name_or_password_is_not_tried_again(camera, status):
     assert "trying again" not in messages
 
 
+@pytest.mark.parametrize(
+    "name", ["page.html", "page.jpg", "page.mp4", "cut.jpg", "sound.wav", "empty"]
+)
+def test_a_web_file_without_a_picture_is_not_tried_again(camera, name):
+    camera.magick("a.png -resize 900x600 a.jpg")
+    camera.ffmpeg("-f lavfi -i sine=d=0.1 sound.wav")
+    contents = {
+        "cut.jpg": (camera.path / "a.jpg").read_bytes()[:1000],
+        "sound.wav": (camera.path / "sound.wav").read_bytes(),
+        "empty": b"",
+    }.get(name, b"<html>Welcome</html>")
+
+    def answer(request):
+        request.send_response(200)
+        request.send_header("Content-Length", len(contents))
+        request.end_headers()
+        request.wfile.write(contents)
+
+    with serving(answer) as address:
+        words = ["classify", "m.pipit", f"{address}/{name}", "--reconnect", 1]
+        assert "trying again" not in camera.call(*words, status=1)[1]
+
+
 def test_a_photo_from_a_server_is_decoded_as_a_file_is(camera):
     camera.magick("a.png -define tiff:tile-geometry=16x16 a.tif")
     photo = (camera.path / "a.tif").read_bytes()

@@ -1,3 +1,5 @@
+import contextlib
+import fcntl
 import os
 import resource
 
@@ -143,3 +145,39 @@ def test_a_closed_standard_output_is_a_failure(camera):
     words = ["classify", "m.pipit", "a.mp4", "--json", "-o", "b.mp4"]
     messages = camera.call(*words, status=1, preexec_fn=lambda: os.close(1))[1]
     assert "cannot write the results: Bad file descriptor" in messages
+
+
+@pytest.mark.parametrize(
+    ("source", "output"),
+    [("a.m3u8", "a0.ts"), ("a.m3u8", "a7.ts"), ("all.m3u8", "a7.ts"), ("a.ffconcat", "a7.ts")],
+)
+def test_no_file_of_a_playlist_is_replaced(camera, source, output):
+    folder = camera.path / "h"
+    folder.mkdir()
+    flags = "-hls_time 2 -hls_list_size 0 -master_pl_name all.m3u8 -b:v 100k"
+    camera.make_video("h/a.m3u8", frames=400, flags=flags)
+    (folder / "a.ffconcat").write_text("ffconcat version 1.0\nfile a0.ts\nfile 'a7.ts'\n")
+    before = (folder / output).read_bytes()
+    messages = camera.call("classify", "m.pipit", f"h/{source}", "-o", f"h/{output}", status=1)[1]
+    assert f"would overwrite the input h/{output}" in messages
+    assert (folder / output).read_bytes() == before
+
+
+@pytest.mark.parametrize("has_reader", [False, True])
+def test_a_signal_ends_a_wait_for_an_output_that_nothing_reads(camera, has_reader):
+    camera.ffmpeg("-f lavfi -i testsrc2=s=320x240 -frames:v 300 a.avi")
+    os.mkfifo(camera.path / "out.ts")
+    with contextlib.ExitStack() as stack:
+        if has_reader:
+            reader = os.open(camera.path / "out.ts", os.O_RDONLY | os.O_NONBLOCK)
+            stack.callback(os.close, reader)
+            fcntl.fcntl(reader, fcntl.F_SETPIPE_SZ, 4096)
+        process = stack.enter_context(
+            camera.start("classify", "m.pipit", "a.avi", "-o", "out.ts", "--json")
+        )
+        stack.callback(process.kill)
+        # A frame is printed before it is written, and the first one has more bytes than the pipe.
+        process.stdout.readline()
+        process.terminate()
+        assert "cannot write out.ts: nothing reads it" in process.communicate(timeout=30)[1]
+        assert process.returncode == 1

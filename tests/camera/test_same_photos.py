@@ -1,5 +1,6 @@
 """A photo gives the same result in pipit and in pipit-camera, however it was saved."""
 
+import os
 import subprocess
 
 import numpy as np
@@ -159,3 +160,84 @@ def test_a_series_of_photos_is_a_video(viewer, codec):
     viewer.make_video("series", flags=f"-f image2pipe -c:v {codec}")
     assert len(through_a_pipe(viewer, "series", "--json").splitlines()) == 12
     assert len(viewer.frames("classify", "m.pipit", "series")) == 12
+
+
+@pytest.mark.parametrize("compression", ["raw", "packbits", "deflate"])
+@pytest.mark.parametrize("sampling", ["yuv420p", "yuv422p", "yuv444p"])
+def test_a_tiff_in_ycbcr(viewer, sampling, compression):
+    viewer.ffmpeg(f"-i picture.png -pix_fmt {sampling} -compression_algo {compression} a.tif")
+    check_both_programs(viewer, "a.tif")
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize(("name", "mode"), [("a.tif", "YCbCr"), ("a.jpg", "RGB")])
+def test_each_orientation(viewer, name, mode, orientation):
+    upright = PICTURE.swapaxes(0, 1) if orientation > 4 else PICTURE
+    flips = [(), (1,), (0, 1), (0,), (), (0,), (0, 1), (1,)][orientation - 1]
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    Image.fromarray(np.flip(upright, flips)).convert(mode).save(viewer.path / name, exif=exif)
+    check_both_programs(viewer, name)
+
+
+def test_a_truncated_tiff_in_ycbcr_is_an_error(viewer):
+    Image.fromarray(PICTURE).convert("YCbCr").save(viewer.path / "a.tif")
+    (viewer.path / "a.tif").write_bytes((viewer.path / "a.tif").read_bytes()[:-5000])
+    assert "cannot read a.tif as a photo" in viewer.here.fail("run", "m.pipit", "a.tif")
+
+
+@pytest.mark.parametrize(
+    ("sample", "message"),
+    [
+        (np.float32(200), "float"),
+        (np.float32(-0.5), "float"),
+        (np.float32("nan"), "float"),
+        (np.int32(200), "integers of 32 bits"),
+    ],
+)
+def test_a_tiff_without_a_known_white_is_refused(viewer, sample, message):
+    grey = np.zeros((8, 8), sample.dtype)
+    grey[-1, -1] = sample
+    Image.fromarray(grey).save(viewer.path / "a.tif")
+    assert message in viewer.here.fail("run", "m.pipit", "a.tif")
+
+
+def test_a_tiff_of_floats_from_0_to_1(viewer):
+    Image.fromarray(np.float32(PICTURE[..., 0] / 220)).save(viewer.path / "a.tif")
+    check_both_programs(viewer, "a.tif", (COLOURS[..., :1] / 220 * 255).repeat(3, 2))
+
+
+@pytest.mark.parametrize("flags", ["", "-interlace plane", "-colorspace CMYK"])
+@pytest.mark.parametrize("missing", [1, 2])
+def test_a_jpeg_without_its_end_marker(viewer, flags, missing):
+    viewer.magick(f"picture.png {flags} a.jpg")
+    (viewer.path / "a.jpg").write_bytes((viewer.path / "a.jpg").read_bytes()[:-missing])
+    check_both_programs(viewer, "a.jpg")
+
+
+@pytest.mark.parametrize("flags", ["-interlace plane", "-define jpeg:arithmetic-coding=true"])
+def test_an_end_marker_hides_no_truncation(viewer, flags):
+    viewer.magick(f"-seed 1 picture.png +noise Random {flags} a.jpg")
+    (viewer.path / "a.jpg").write_bytes((viewer.path / "a.jpg").read_bytes()[:-1000])
+    assert "premature end" in viewer.here.fail("run", "m.pipit", "a.jpg").lower()
+
+
+@pytest.mark.parametrize("name", ["a.jpg", "a.tif", "a.webp", "a.avif", "a.heic", "a.jp2"])
+def test_no_temporary_file_is_made_that_a_signal_could_leave(viewer, monkeypatch, name):
+    viewer.magick(f"picture.png {name}")
+    folder = viewer.path / "temporary"
+    folder.mkdir()
+    os.utime(folder, (0, 0))
+    monkeypatch.setenv("TMPDIR", str(folder))
+    check_both_programs(viewer, name)
+    assert folder.stat().st_mtime == 0
+
+
+@pytest.mark.parametrize("profile", [None, np.random.default_rng(0).bytes(5000)], ids=["", "icc"])
+@pytest.mark.parametrize("name", ["a.gif", "a.png", "a.webp"])
+def test_an_animation_is_a_video(viewer, name, profile):
+    first, *rest = (Image.fromarray(np.roll(PICTURE, 64 * step, 1)) for step in range(3))
+    first.save(
+        viewer.path / name, save_all=True, append_images=rest, duration=100, icc_profile=profile
+    )
+    assert len(set(viewer.labels(name))) == len(viewer.labels(name)) == 3

@@ -31,4 +31,9 @@ std::string without_password(const std::string& name) {
 
 std::string address_of(const std::string& name) { return is_url(name) ? name : "file:" + name; }
 
+std::string path_of(const std::string& address) {
+  constexpr std::string_view scheme = "file:";
+  return address.substr(address.starts_with(scheme) ? scheme.size() : 0);
+}
+
 }  // namespace pipit::camera

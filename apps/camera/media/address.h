@@ -16,5 +16,7 @@ std::string without_password(const std::string& name);
 
 /// What FFmpeg takes for `name`, even if that is a file with a colon in it.
 std::string address_of(const std::string& name);
+/// The reverse, for a file that FFmpeg is about to open.
+std::string path_of(const std::string& address);
 
 }  // namespace pipit::camera

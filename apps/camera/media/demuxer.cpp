@@ -11,6 +11,7 @@ extern "C" {
 #include <vector>
 
 #include "apps/camera/media/address.h"
+#include "apps/camera/media/playlist.h"
 #include "apps/camera/media/webcam.h"
 #include "apps/cli/failure.h"
 #include "apps/io/files.h"
@@ -29,13 +30,30 @@ int find_stream_info(AVFormatContext& input) {
   return code;
 }
 
-/// A server of streams also answers "not found" until its camera is up. From a web server that
-/// answer means a mistyped file name, unless the file is the playlist of a stream.
+/// FFmpeg opens the source with this, and each file that the source refers to.
+int open_and_protect(AVFormatContext* input, AVIOContext** file, const char* url, int flags,
+                     AVDictionary** settings) try {
+  static const auto open_file = std::unique_ptr<AVFormatContext, decltype(&avformat_free_context)>(
+                                    allocated(avformat_alloc_context()), avformat_free_context)
+                                    ->io_open;
+  protect_with_listed_files(path_of(url));
+  return open_file(input, file, url, flags, settings);
+} catch (const std::bad_alloc&) {
+  return AVERROR(ENOMEM);
+}
+
+/// A server of streams also answers "not found", or nonsense, until its camera is up. From a web
+/// server that answer means a wrong file, unless the file is the playlist of a stream.
 bool is_final(int code, const std::string& source) {
-  if (code == AVERROR_HTTP_NOT_FOUND)
+  if (code == AVERROR_HTTP_NOT_FOUND || code == AVERROR_INVALIDDATA)
     return source.starts_with("http") && source.find(".m3u8") == std::string::npos;
   return code == AVERROR_PROTOCOL_NOT_FOUND || code == AVERROR_HTTP_UNAUTHORIZED ||
          code == AVERROR_HTTP_FORBIDDEN || code == AVERROR(EINVAL);
+}
+
+/// A stream tells no size.
+bool has_size(const AVFormatContext& input) {
+  return input.pb != nullptr && avio_size(input.pb) > 0;
 }
 
 /// Whether FFmpeg has found one picture in a format of photos, whatever the source's name is.
@@ -43,8 +61,7 @@ bool is_photo(const AVFormatContext& input, const std::string& source) {
   const std::string_view format = input.iformat->name;
   if (format == "image2" || format.ends_with("_pipe")) {
     // Motion JPEG begins as a photo does. It differs by its name, or by having no end.
-    return av_match_ext(source.c_str(), "mjpeg,mjpg") == 0 &&
-           (!is_url(source) || (input.pb != nullptr && avio_size(input.pb) > 0));
+    return av_match_ext(source.c_str(), "mjpeg,mjpg") == 0 && (!is_url(source) || has_size(input));
   }
   if (format == "gif") return input.nb_streams > 0 && input.streams[0]->nb_frames == 1;
   const AVDictionaryEntry* const brand = av_dict_get(input.metadata, "major_brand", nullptr, 0);
@@ -58,6 +75,22 @@ bool may_be_a_series(const AVFormatContext& input, const std::string& source) {
 }
 
 }  // namespace
+
+const AVInputFormat* animation_format_of(const std::string& source) {
+  // Reading from a pipe would take the bytes away from the decoder.
+  if (av_match_ext(source.c_str(), "png,apng,webp") == 0 || !io::size_of_regular_file(source))
+    return nullptr;
+  // FFmpeg's own first look is too short for a PNG that has a colour profile before its animation.
+  constexpr uint64_t look_bytes = 1 << 20;
+  std::ifstream file = io::open_for_reading(source);
+  std::vector<unsigned char> start;
+  io::append_up_to(file, look_bytes, start);
+  const int size = static_cast<int>(start.size());
+  start.resize(size + AVPROBE_PADDING_SIZE);
+  const AVProbeData data{.filename = "", .buf = start.data(), .buf_size = size};
+  const AVInputFormat* const format = av_probe_input_format(&data, 1);
+  return format != nullptr && av_match_name(format->name, "apng,webp_anim") != 0 ? format : nullptr;
+}
 
 Demuxer::Demuxer(std::string source, const std::string& camera_size,
                  std::function<bool()> should_stop)
@@ -86,6 +119,8 @@ void Demuxer::expect_answer(int code) const {
 
 void Demuxer::open(const std::string& camera_size) {
   const bool is_webcam = is_device(source_);
+  const AVInputFormat* const format =
+      is_webcam ? av_find_input_format("v4l2") : animation_format_of(source_);
   const WebcamMode mode = is_webcam ? choose_mode(source_, camera_size) : WebcamMode{};
   Settings settings{{"pattern_type", "none"},
                     {"rtsp_flags", "prefer_tcp"},
@@ -97,13 +132,13 @@ void Demuxer::open(const std::string& camera_size) {
   AVFormatContext* input = allocated(avformat_alloc_context());
   input->interrupt_callback = {
       [](void* self) { return static_cast<Demuxer*>(self)->should_give_up() ? 1 : 0; }, this};
+  input->io_open = open_and_protect;
   // Nothing can interrupt a device that blocks.
   if (is_webcam) input->flags |= AVFMT_FLAG_NONBLOCK;
   // An earlier try may have left an error in the log.
   take_logged_error();
-  const int code =
-      avformat_open_input(&input, (is_webcam ? source_ : address_of(source_)).c_str(),
-                          is_webcam ? av_find_input_format("v4l2") : nullptr, settings.get());
+  const int code = avformat_open_input(&input, (is_webcam ? source_ : address_of(source_)).c_str(),
+                                       format, settings.get());
   input_.reset(input);
   if (code < 0) refuse_large_frame(logged_error(), doing_);
   if (is_final(code, source_)) throw WrongSource(doing_ + ": " + cause_of(code));
@@ -115,9 +150,16 @@ void Demuxer::find_stream() {
     refuse_large_frame(each->codecpar->width, each->codecpar->height, doing_);
   if (!is_device(source_)) expect_answer(find_stream_info(*input_));
   stream_index_ = av_find_best_stream(input_.get(), AVMEDIA_TYPE_VIDEO, -1, -1, &codec_, 0);
-  if (stream_index_ < 0 || std::string_view(input_->iformat->name) == "tty")
-    cli::fail("{}: it has no picture that FFmpeg can decode", doing_);
+  if (stream_index_ < 0 || std::string_view(input_->iformat->name) == "tty") fail_without_picture();
   refuse_large_frame(stream().codecpar->width, stream().codecpar->height, doing_);
+}
+
+void Demuxer::fail_without_picture() const {
+  const std::string message = doing_ + ": it has no picture that FFmpeg can decode";
+  // A stream may have one at the next try. So may a playlist, which has a size all the same.
+  if (has_size(*input_) && std::string_view(input_->iformat->name) != "hls")
+    throw WrongSource(message);
+  throw std::runtime_error(message);
 }
 
 io::Photo Demuxer::read_photo() {
@@ -135,7 +177,11 @@ io::Photo Demuxer::read_photo() {
     contents.append(chunk.begin(), chunk.begin() + count);
     io::require_within(name, "its size in bytes so far", contents.size(), io::max_photo_bytes);
   }
-  return io::decode_photo(contents, name);
+  try {
+    return io::decode_photo(contents, name);
+  } catch (const std::runtime_error& failure) {
+    throw WrongSource(failure.what());
+  }
 }
 
 double Demuxer::frame_rate() const {

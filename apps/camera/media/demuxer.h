@@ -12,6 +12,9 @@ inline constexpr std::chrono::seconds patience{5};
 /// The same at the start, where a stream has to reach its next key frame as well.
 inline constexpr std::chrono::seconds key_frame_patience = 3 * patience;
 
+/// The demuxer for a file that is an animated PNG or WebP, and null for anything else.
+const AVInputFormat* animation_format_of(const std::string& source);
+
 /// Opens one device, stream or file, and takes the packets of its video stream from it.
 class Demuxer {
  public:
@@ -36,6 +39,8 @@ class Demuxer {
   Packet read();
   /// After the end of a recording: why it ended too soon, or nothing.
   const std::string& damage() const { return damage_; }
+  /// Throws a WrongSource for a file, and a runtime_error for a stream. No thread may be reading.
+  [[noreturn]] void fail_without_picture() const;
 
  private:
   void open(const std::string& camera_size);

@@ -21,13 +21,17 @@ Clock::time_point arrival_of(const AVFrame& frame) {
   return arrival;
 }
 
+/// A GIF, a PNG or a WebP may be a video. Only the demuxer can count a GIF's frames.
+bool may_be_animated(const std::string& path) {
+  return av_match_ext(path.c_str(), "gif") != 0 || animation_format_of(path) != nullptr;
+}
+
 }  // namespace
 
 Reader::Reader(const std::string& source, const std::string& camera_size,
                std::function<bool()> should_stop)
     : name_(without_password(source)), doing_("cannot read " + name_) {
-  // A GIF may be a video.
-  if (!is_url(source) && io::names_a_photo(source) && av_match_ext(source.c_str(), "gif") == 0) {
+  if (!is_url(source) && io::names_a_photo(source) && !may_be_animated(source)) {
     photo_ = shot_of(io::read_photo(source), name_);
     return;
   }
@@ -111,7 +115,7 @@ Shot Reader::read() {
       break;
     }
   }
-  if (frames_ == 0) cli::fail("{}: it has no picture that FFmpeg can decode", doing_);
+  if (frames_ == 0) demuxer_->fail_without_picture();
   return {};
 }
 

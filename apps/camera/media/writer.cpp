@@ -1,14 +1,11 @@
 #include "apps/camera/media/writer.h"
 
-extern "C" {
-#include <libavutil/avstring.h>
-}
-
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
 #include "apps/camera/media/address.h"
+#include "apps/camera/signals.h"
 #include "apps/cli/failure.h"
 #include "apps/io/files.h"
 
@@ -18,6 +15,8 @@ namespace {
 constexpr AVRational milliseconds{1, 1000};
 /// In milliseconds. An AVI fails on a longer one, and an MP4 loses its times after one of 37 hours.
 constexpr int64_t longest_pause = 60'000;
+/// How long the reader of a pipe or a stream gets for one frame, once the program is to stop.
+constexpr std::chrono::seconds last_wait{2};
 
 /// Not yet opened. It takes `wanted` pixels if it can, and else what loses least of them.
 Codec encoder_for(AVCodecID id, AVPixelFormat wanted, int width, int height,
@@ -96,10 +95,8 @@ void VideoWriter::Release::operator()(AVFormatContext* output) const {
   avformat_free_context(output);
 }
 
-VideoWriter::VideoWriter(std::string name, Guard guard)
-    : name_(std::move(name)),
-      doing_("cannot write " + without_password(name_)),
-      guard_(std::move(guard)) {
+VideoWriter::VideoWriter(std::string name)
+    : name_(std::move(name)), doing_("cannot write " + without_password(name_)) {
   AVFormatContext* output = nullptr;
   avformat_alloc_output_context2(&output, nullptr, format_for(name_), address_of(name_).c_str());
   output_.reset(output);
@@ -110,16 +107,26 @@ VideoWriter::VideoWriter(std::string name, Guard guard)
         "photo",
         doing_);
   output->opaque = this;
-  open_file_ = std::exchange(output->io_open, open_further_file);
+  open_file_ = std::exchange(output->io_open, open_unless_input);
+  std::error_code unknown;
+  // A disk may be slow, but it does finish, so a recording on it is never given up.
+  if (is_url(name_) || std::filesystem::is_other(name_, unknown))
+    output->interrupt_callback = {
+        [](void* self) { return static_cast<VideoWriter*>(self)->has_stalled() ? 1 : 0; }, this};
 }
 
-int VideoWriter::open_further_file(AVFormatContext* output, AVIOContext** file, const char* url,
+bool VideoWriter::has_stalled() {
+  if (interrupt_count() == 0) return false;
+  const auto now = std::chrono::steady_clock::now();
+  if (!waiting_since_) waiting_since_ = now;
+  return now - *waiting_since_ >= last_wait;
+}
+
+int VideoWriter::open_unless_input(AVFormatContext* output, AVIOContext** file, const char* url,
                                    int flags, AVDictionary** settings) {
   VideoWriter& writer = *static_cast<VideoWriter*>(output->opaque);
   try {
-    const char* path = url;
-    av_strstart(url, "file:", &path);
-    writer.guard_(path);
+    io::require_no_input(path_of(url));
   } catch (const std::exception&) {
     writer.refusal_ = std::current_exception();
     return AVERROR(EEXIST);
@@ -127,8 +134,10 @@ int VideoWriter::open_further_file(AVFormatContext* output, AVIOContext** file, 
   return writer.open_file_(output, file, url, flags, settings);
 }
 
-void VideoWriter::check(int code) const {
+void VideoWriter::check(int code) {
+  waiting_since_.reset();
   if (refusal_) std::rethrow_exception(refusal_);
+  if (code == AVERROR_EXIT || code == AVERROR(EINTR)) cli::fail("{}: nothing reads it", doing_);
   expect(code, doing_);
 }
 
@@ -174,8 +183,8 @@ void VideoWriter::open(const AVFrame& picture, double frame_rate, bool is_endles
                     {"pkt_size", "1316"},
                     {"timeout", name_.starts_with("rtsp") ? "5000000" : nullptr}};
   if ((format.flags & AVFMT_NOFILE) == 0)
-    expect(avio_open2(&output_->pb, output_->url, AVIO_FLAG_WRITE, nullptr, settings.get()),
-           doing_);
+    check(open_unless_input(output_.get(), &output_->pb, output_->url, AVIO_FLAG_WRITE,
+                            settings.get()));
   check(avformat_write_header(output_.get(), settings.get()));
   width_ = picture.width;
   height_ = picture.height;
@@ -222,7 +231,7 @@ void VideoWriter::finish() {
   if (!encoder_ || std::exchange(is_finished_, true)) return;
   encode(nullptr);
   check(av_write_trailer(output_.get()));
-  expect(avio_closep(&output_->pb), doing_);
+  check(avio_closep(&output_->pb));
 }
 
 }  // namespace pipit::camera

@@ -1,7 +1,8 @@
 #pragma once
 
+#include <chrono>
 #include <filesystem>
-#include <functional>
+#include <optional>
 
 #include "apps/camera/media/converter.h"
 
@@ -16,12 +17,10 @@ void write_photo(const std::filesystem::path& path, const AVFrame& picture);
 /// Writes a video or a stream, in the format that its name suggests and at its first frame's size.
 class VideoWriter {
  public:
-  /// It throws for a file that must not be written.
-  using Guard = std::function<void(const std::filesystem::path&)>;
-
   /// It fails at once on a format that it does not know, but opens nothing before the first frame.
-  /// `guard` sees each further file that the format writes, such as the segments of a playlist.
-  VideoWriter(std::string name, Guard guard);
+  /// None of its files, such as the segments of a playlist, replaces an input. Once the program has
+  /// been asked to stop, it gives up on a pipe or a stream that takes nothing more.
+  explicit VideoWriter(std::string name);
   VideoWriter(const VideoWriter&) = delete;
   VideoWriter& operator=(const VideoWriter&) = delete;
   /// After a failure elsewhere, it still finishes the video if it can.
@@ -36,16 +35,16 @@ class VideoWriter {
     void operator()(AVFormatContext* output) const;
   };
 
-  static int open_further_file(AVFormatContext* output, AVIOContext** file, const char* url,
+  static int open_unless_input(AVFormatContext* output, AVIOContext** file, const char* url,
                                int flags, AVDictionary** settings);
-  void check(int code) const;
+  bool has_stalled();
+  void check(int code);
   Frame fit(const AVFrame& picture);
   void open(const AVFrame& picture, double frame_rate, bool is_endless);
   void encode(const AVFrame* frame);
 
   std::string name_, doing_;
-  Guard guard_;
-  /// What the guard threw, which cannot pass through FFmpeg.
+  /// The error about an input, which cannot pass through FFmpeg.
   std::exception_ptr refusal_;
   decltype(AVFormatContext::io_open) open_file_ = nullptr;
   std::unique_ptr<AVFormatContext, Release> output_;
@@ -56,6 +55,8 @@ class VideoWriter {
   int64_t last_stamp_ = -1;
   /// The milliseconds that were cut from long pauses.
   double left_out_ = 0;
+  /// Since when the present call to FFmpeg has gone on after a request to stop.
+  std::optional<std::chrono::steady_clock::time_point> waiting_since_;
   bool is_finished_ = false;
 };
 
