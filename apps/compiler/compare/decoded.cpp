@@ -84,8 +84,8 @@ void add_box_changes(const vision::Outputs& got, const vision::Outputs& expected
 double regret_of(const vision::Outputs& got, const vision::Outputs& expected,
                  const vision::Meaning& meaning) {
   vision::ClassScores ours, theirs;
-  require_ok(vision::find_class_scores, got, meaning, ours);
-  require_ok(vision::find_class_scores, expected, meaning, theirs);
+  require_ok(vision::find_class_scores, got, meaning, std::ref(ours));
+  require_ok(vision::find_class_scores, expected, meaning, std::ref(theirs));
   double sum = 0;
   for (int32_t row = 0; row < theirs.table.rows; ++row) {
     double regret = 0;

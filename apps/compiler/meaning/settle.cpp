@@ -136,7 +136,7 @@ void require_vision_fits(const Graph& graph, const Options& options) {
     require_ok(&vision::Candidates::open, vision::Candidates(), shapes, decoding->meaning);
   } else {
     vision::ClassScores scores;
-    require_ok(vision::find_class_scores, shapes, decoding->meaning, scores);
+    require_ok(vision::find_class_scores, shapes, decoding->meaning, std::ref(scores));
   }
 }
 
