@@ -40,6 +40,7 @@ int gpu_number(const std::string& device) {
 
 Model open_model(const std::string& path) {
   io::protect_input(path);
+  io::refuse_address(path);
   Model model;
   if (const Status status = model.open(path.c_str()); !status.ok())
     fail("{}: {}", path, status.message());

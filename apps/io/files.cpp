@@ -98,9 +98,7 @@ class DeferredSignals {
 
 std::ifstream open_unprotected(const fs::path& path) {
   std::ifstream file(path, std::ios::binary);
-  // The message leaves the address out, since it may hold a password.
-  if (!file && path.native().find("://") != std::string::npos)
-    throw std::runtime_error("cannot read from an address; save it to a file first");
+  if (!file) refuse_address(path);
   if (!file) fail("read", path, std::strerror(errno));
   if (fs::is_directory(path)) fail("read", path, std::strerror(EISDIR));
   return file;
@@ -130,6 +128,12 @@ void sync_folder(const fs::path& path) {
 }
 
 }  // namespace
+
+void refuse_address(const fs::path& path) {
+  if (std::error_code ignored;
+      path.native().find("://") != std::string::npos && !fs::exists(path, ignored))
+    throw std::runtime_error("cannot read from an address; save it to a file first");
+}
 
 void protect_input(const fs::path& path) { Inputs::of_process().add(path); }
 

@@ -22,6 +22,9 @@ std::optional<uint64_t> size_of_regular_file(const std::filesystem::path& path);
 /// another way, later, or not at all. Any thread may call it.
 void protect_input(const std::filesystem::path& path);
 
+/// Throws if `path` is a URL and no file. The message leaves it out, since it may hold a password.
+void refuse_address(const std::filesystem::path& path);
+
 /// These throw a runtime_error that names the file and the cause.
 std::ifstream open_for_reading(const std::filesystem::path& path);
 std::string read_file(const std::filesystem::path& path, uint64_t max_bytes = max_file_bytes);

@@ -1,7 +1,7 @@
 // Owners for the handles of pipit.h and vision.h, whose comments apply here too. Nothing throws.
 // They may be destroyed, moved and assigned in any order: an Instance keeps its model, its context
-// and its `weights_of` alive, and a oneDNN context its CPU context. Only the memory that you
-// provide (a loaded model's bytes, a bare-metal context's memory, a block) is yours to keep.
+// and the weights that it borrows alive, and a oneDNN context its CPU context. Only the memory that
+// you provide (a loaded model's bytes, a bare-metal context's memory, a block) is yours to keep.
 #pragma once
 
 #include <cstdlib>
