@@ -59,5 +59,7 @@ pipit_add_pytest(quantize tests/quantize)
 pipit_add_pytest(vision tests/vision)
 if(PIPIT_CAMERA)
   pipit_add_pytest(camera tests/camera)
+  # It takes the longest, so it starts first.
+  set_tests_properties(camera PROPERTIES COST 100)
 endif()
 pipit_add_pytest(conformance tests/conformance)

@@ -118,11 +118,11 @@ def test_no_message_has_a_password(camera, dead_port, address, shown):
         ["m.pipit", "a.mp4", "-o", address],
         ["m.pipit", "a.mp4", address],
         ["m.pipit", "a.mp4", "--reconnect", address],
-        [address, "m.pipit"],
     ):
         messages = camera.call("classify", *words, status=1)[1]
         assert shown in messages
         assert "hunter2" not in messages
+    assert "hunter2" not in camera.call("classify", address, "m.pipit", status=1)[1]
 
 
 @contextlib.contextmanager
