@@ -34,8 +34,9 @@ bool confirms_label_count(const Compiled& compiled) {
   Model model;
   check(model.load(compiled.file));
   const fb::Model& description = description_of(*model.get());
-  // The compiler has checked the count for every decoder but this, which reads a class's number.
-  if (description.decoder() != fb::Decoder::none) return description.decoder() != fb::Decoder::rows;
+  // The compiler has checked the count for every decoder, unless that reads a class's number.
+  if (description.head() != nullptr && description.head()->has_class_column()) return false;
+  if (description.decoder() != fb::Decoder::none) return true;
   const fb::Program& program = *description.programs()->Get(0);
   const Tensor scores = decode_tensor(program, program.outputs()->Get(0)->tensor());
   return std::ranges::count(shape_of(scores), static_cast<int64_t>(model.label_count())) > 0;

@@ -140,6 +140,7 @@ def test_two_readings_need_a_count_of_classes_to_choose(here, text, cause):
     (here.path / "labels.txt").write_text(text)
     assert cause in here.fail(*COMPILE)
     assert cause in here.fail(*COMPILE, "--decoder=rows")
+    assert cause in here.fail(*COMPILE, "--decoder=rtdetr")
 
 
 def test_a_dictionary_may_start_like_json_and_takes_no_numbers(here):
