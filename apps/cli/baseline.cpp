@@ -41,9 +41,7 @@ ImportOptions as_compiled(const Session& session) {
 std::optional<Decoding> decoding_of(const Session& session) {
   if (session.model().task() == PIPIT_TASK_UNKNOWN) return std::nullopt;
   Decoding decoding;
-  pipit_error error{};
-  if (vision::as_image_input(session.inputs().at(0), decoding.input, &error) != PIPIT_OK)
-    fail("{}", error.message);
+  check(Status::of(vision::as_image_input, session.inputs().at(0), std::ref(decoding.input)));
   const std::vector<pipit_tensor> outputs = session.outputs();
   decoding.meaning =
       vision::meaning_of(description_of(*session.model().get()), {decoding.input, outputs});

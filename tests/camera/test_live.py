@@ -142,6 +142,16 @@ def serving(answer):
             server.shutdown()
 
 
+def serving_file(contents):
+    def answer(request):
+        request.send_response(200)
+        request.send_header("Content-Length", len(contents))
+        request.end_headers()
+        request.wfile.write(contents)
+
+    return serving(answer)
+
+
 @pytest.mark.parametrize("status", [401, 404])
 def test_a_wrong_name_or_password_is_not_tried_again(camera, status):
     with serving(lambda request: request.send_error(status)) as address:
@@ -162,13 +172,7 @@ def test_a_web_file_without_a_picture_is_not_tried_again(camera, name):
         "empty": b"",
     }.get(name, b"<html>Welcome</html>")
 
-    def answer(request):
-        request.send_response(200)
-        request.send_header("Content-Length", len(contents))
-        request.end_headers()
-        request.wfile.write(contents)
-
-    with serving(answer) as address:
+    with serving_file(contents) as address:
         words = ["classify", "m.pipit", f"{address}/{name}", "--reconnect", 1]
         assert "trying again" not in camera.call(*words, status=1)[1]
 
@@ -177,13 +181,7 @@ def test_a_photo_from_a_server_is_decoded_as_a_file_is(camera):
     camera.magick("a.png -define tiff:tile-geometry=16x16 a.tif")
     photo = (camera.path / "a.tif").read_bytes()
 
-    def answer(request):
-        request.send_response(200)
-        request.send_header("Content-Length", len(photo))
-        request.end_headers()
-        request.wfile.write(photo)
-
-    with serving(answer) as address:
+    with serving_file(photo) as address:
         [frame] = camera.frames("classify", "m.pipit", f"{address}/a.tif?p=hunter2", "--frames", 1)
     assert (frame["classes"][0]["label"], frame["file"]) == ("green bottom", f"{address}/***")
 

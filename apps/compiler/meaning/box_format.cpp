@@ -81,28 +81,31 @@ constexpr float max_cell_offset = 4;
 
 /// All the boxes of the trial run, and those that tell their form. That is all of them too, unless
 /// the others are constant filling around a few that have a score.
-struct Trial {
+struct SeenBoxes {
   TrialBoxes all, telling;
 };
 
-Trial trial_of(fb::Decoder family, Evidence& evidence, const vision::Head& head, bool varies) {
+SeenBoxes boxes_seen(fb::Decoder family, Evidence& evidence, const vision::Head& head,
+                     bool varies) {
   const vision::Table table =
       evidence.trial_table({.output = head.boxes_output, .is_transposed = head.is_transposed});
   vision::Candidates candidates;
   require_ok(&vision::Candidates::open, candidates, evidence.trial_outputs(),
              vision::Meaning{family, head});
-  Trial trial;
+  const auto has_score = [&](int32_t row) {
+    pipit_class best{};
+    return candidates.best_of(row, best, nullptr) == PIPIT_OK && best.score > 0.25F;
+  };
+  SeenBoxes trial;
   for (int32_t row = 0; row < table.rows; ++row) {
     trial.all.add(table, row);
-    if (pipit_class best{};
-        candidates.best_of(row, best, nullptr) == PIPIT_OK && best.score > 0.25F)
-      trial.telling.add(table, row);
+    if (!varies && has_score(row)) trial.telling.add(table, row);
   }
-  if (varies || trial.telling.is_empty()) trial.telling = trial.all;
+  if (trial.telling.is_empty()) trial.telling = trial.all;
   return trial;
 }
 
-BoxFormat format_of(fb::Decoder family, const Evidence& evidence, const Trial& trial) {
+BoxFormat format_of(fb::Decoder family, const Evidence& evidence, const SeenBoxes& trial) {
   const bool may_be_corners = trial.telling.inverted_share() < max_invalid_share;
   if (family == rows)
     return may_be_corners || evidence.metadata("end2end") == "True" ? BoxFormat::corners
@@ -124,7 +127,7 @@ BoxFormat format_of(fb::Decoder family, const Evidence& evidence, const Trial& t
 void settle_box_format(fb::Decoder family, Evidence& evidence, vision::Head& head) {
   const Columns first{.output = head.boxes_output, .is_transposed = head.is_transposed};
   const bool varies = evidence.varies(first), has_anchors = varies && evidence.has_anchors(first);
-  const Trial trial = trial_of(family, evidence, head, varies);
+  const SeenBoxes trial = boxes_seen(family, evidence, head, varies);
   if (trial.all.is_empty()) return;
   if (family == yolox && !has_anchors &&
       trial.telling.typical_centre(BoxFormat::cell_offsets) <= max_cell_offset)

@@ -155,11 +155,8 @@ class ScoreColumns {
   }
 
  private:
-  Columns columns(int32_t first, int32_t count = 1) const {
-    return {.output = head_.scores_output,
-            .is_transposed = head_.is_transposed,
-            .first = first,
-            .count = count};
+  Columns columns(int32_t first) const {
+    return {.output = head_.scores_output, .is_transposed = head_.is_transposed, .first = first};
   }
 
   /// In the trial run, less the rows that a negative class marks as padding.
